@@ -46,7 +46,7 @@ func publishEvents(x *call) sdk.Value {
 	events := each(x.body, func(event sdk.Value) sdk.Value {
 		count++
 		return with(event, "id", cmp.Or(event.Get("id").Text(), guid(x.step.TrackingID, strconv.Itoa(count))),
-			"eventTime", cmp.Or(event.Get("eventTime").Text(), time.Now().UTC().Format(time.RFC3339Nano)))
+			"eventTime", cmp.Or(event.Get("eventTime").Text(), time.Now().UTC().Format(time.RFC3339Nano)), "dataVersion", sdk.String(event.Get("dataVersion").Text()))
 	})
 	// The portal shows a topic's endpoint with this path, so the connection may have it or not.
 	q := x.prepare("POST ", events)

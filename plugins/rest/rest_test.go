@@ -19,13 +19,14 @@ import (
 type exchange struct{ request, answer string }
 
 // script returns a host that takes exactly the exchanges, in order. A * in a request stands for any text.
+// Each is also checked against the service's description.
 func script(t *testing.T, exchanges ...exchange) *sdktest.Host {
 	t.Cleanup(func() {
 		if len(exchanges) > 0 {
 			t.Errorf("never sent: %s", exchanges[0].request)
 		}
 	})
-	return &sdktest.Host{Plugin: plugin, HTTP: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return checkedHost(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		query, _ := url.QueryUnescape(r.URL.RawQuery)
 		got := strings.TrimSpace(r.Method + " " + strings.TrimSuffix(r.URL.EscapedPath()+"?"+query, "?") + " " + string(body))
@@ -47,7 +48,7 @@ func script(t *testing.T, exchanges ...exchange) *sdktest.Host {
 		}
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, parts[len(parts)-1])
-	})}
+	}))
 }
 
 func matches(pattern, text string) bool {
@@ -126,8 +127,8 @@ func TestOperations(t *testing.T) {
 			{"GET /v1.0/users/ann%40example.com?$select=id", `{"id": "a"}`}, {"GET /v1.0/planner/tasks/t", `{"@odata.etag": "W/1"}`},
 			{`PATCH /v1.0/planner/tasks/t {"assignments":{"a":null}} if W/1`, `{"assignments": {"b": {}}}`},
 		}},
-		{"arm Resources_Invoke", `{` + inGroup + `, "resourceProviderNamespace": "N", "shortResourceId": "vms/a", "actionName": "start", "x-ms-api-version": "1"}`, `{"done":1}`, []exchange{
-			{"POST " + groupPath + "N/vms/a/start?api-version=1", "202|Location=https://service/op?x=1|"}, {"GET /op?x=1", "202|"}, {"GET /op?x=1", `{"done":1}`},
+		{"arm Resources_Invoke", `{` + inGroup + `, "resourceProviderNamespace": "Microsoft.Compute", "shortResourceId": "virtualMachines/a", "actionName": "start", "x-ms-api-version": "2022-03-01"}`, `{"done":1}`, []exchange{
+			{"POST " + groupPath + "Microsoft.Compute/virtualMachines/a/start?api-version=2022-03-01", "202|Location=https://service/op?x=1|"}, {"GET /op?x=1", "202|"}, {"GET /op?x=1", `{"done":1}`},
 		}},
 		{"azureautomation CreateJob", `{` + inGroup + `, "automationAccount": "a", "runbookName": "r", "wait": true, "body": {"properties": {"parameters": {"n": 1}}}}`, `*"status":"Completed"*`, []exchange{
 			{"PUT " + groupPath + `Microsoft.Automation/automationAccounts/a/jobs/` + guid("step-1") + `?* {"properties":{"runbook":{"name":"r"},"parameters":{"n":"1"}}}`, `201|{"properties": {"status": "New"}}`},
@@ -138,13 +139,13 @@ func TestOperations(t *testing.T) {
 		{"azuredevops CreateWorkItem", `{"account": "o", "project": "p", "type": "User Story", "workItem": {"title": "T", "userEnteredFields": {"A/b": 1}}}`, `*"System_Title":"T"}}`, []exchange{
 			{`POST /o/p/_apis/wit/workitems/$User%20Story?api-version=7.1 [{"op":"add","path":"/fields/System.Title","value":"T"},{"op":"add","path":"/fields/A~1b","value":1}]`, `{"id": 1, "fields": {"System.Title": "T"}}`},
 		}},
-		{"azureeventgridpublish PublishEvent", `{"events": [{"id": "1", "subject": "s"}]}`, ``, []exchange{{`POST /api/events?api-version=2018-01-01 [{"subject":"s","id":"1","eventTime":"*"}]`, ""}}},
+		{"azureeventgridpublish PublishEvent", `{"events": [{"id": "1", "subject": "s", "eventType": "t", "data": {}}]}`, ``, []exchange{{`POST /api/events?api-version=2018-01-01 [{"subject":"s","eventType":"t","data":{},"id":"1","eventTime":"*","dataVersion":""}]`, ""}}},
 		{"eventhubs SendEvent", `{"eventHubName": "h", "partitionKey": "k", "eventData": {"ContentData": "aGk=", "Properties": {"n": 1}}}`, ``,
 			[]exchange{{`POST /h/messages?api-version=2014-01 [{"Body":"hi","UserProperties":{"n":1},"BrokerProperties":{"PartitionKey":"k"}}]`, "201|"}}},
 		{"azureloganalyticsdatacollector SendData", `{"Log-Type": "Orders", "time-generated-field": "at", "body": "{\"at\": \"2026-01-02T03:04:05Z\"}"}`, ``,
 			[]exchange{{`POST /streams/Custom-Orders_CL?api-version=2023-01-01 [{"at":"2026-01-02T03:04:05Z","TimeGenerated":"2026-01-02T03:04:05Z"}]`, "204|"}}},
-		{"azuremonitorlogs QueryData", `{"subscriptions": "s", "resourcegroups": "g", "resourcename": "w", "timerange": "Last 24 hours", "body": "T"}`, `{"value":[{"a":1,"b":null}]}`,
-			[]exchange{{`POST /v1/*/workspaces/w/query {"query":"T","timespan":"PT24H"}`, `{"tables": [{"columns": [{"name": "a"}, {"name": "b"}], "rows": [[1, null]]}]}`}}},
+		{"azuremonitorlogs QueryData", `{"subscriptions": "s", "resourcegroups": "g", "resourcename": "w", "timerange": "Last 24 hours", "body": "T"}`, `{"value":[{"a":"x","b":null}]}`,
+			[]exchange{{`POST /v1/*/workspaces/w/query {"query":"T","timespan":"PT24H"}`, `{"tables": [{"columns": [{"name": "a"}, {"name": "b"}], "rows": [["x", null]]}]}`}}},
 		{"openai getChatCompletions", `{"deploymentId": "d", "temperature": 0, "messages": [{"role": "User", "content": "Hi"}]}`, `{"role":"assistant","content":"Hello"*`, []exchange{
 			{`POST /openai/deployments/d/chat/completions?api-version=2024-10-21 {"temperature":0,"messages":[{"content":"Hi","role":"user"}]}`, `{"choices": [{"message": {"role": "assistant", "content": "Hello"}}]}`},
 		}},
@@ -199,8 +200,8 @@ func TestPagesAreJoined(t *testing.T) {
 	c := step("azuread GetGroupMembers", `{"id": "g"}`)
 	c.Settings = json.RawMessage(`{"paginationPolicy": {"minimumItemCount": 5}}`)
 	var body json.RawMessage
-	run(t, script(t, exchange{"GET /v1.0/groups/g/members", `{"value": [1], "@odata.nextLink": "https://service/more"}`}, exchange{"GET /more", `{"value": [2]}`}), c).Body(t, &body)
-	if string(body) != `{"value":[1,2]}` {
+	run(t, script(t, exchange{"GET /v1.0/groups/g/members", `{"value": [{"id": "1"}], "@odata.nextLink": "https://service/more"}`}, exchange{"GET /more", `{"value": [{"id": "2"}]}`}), c).Body(t, &body)
+	if string(body) != `{"value":[{"id":"1"},{"id":"2"}]}` {
 		t.Errorf("got %s", body)
 	}
 }
