@@ -168,6 +168,7 @@ func (in *instance) openRunner(ctx context.Context, options runner.Options, clos
 	if in.node != nil {
 		options.Node, options.Peers = in.node.Number(), in.node
 	}
+	options.Catalogue = in.plugins.Catalogue
 	in.runner, err = runner.New(ctx, options)
 	if err != nil {
 		if in.node == nil {

@@ -22,8 +22,14 @@ const (
 
 // Compile builds the plan of a stored source. It fails only when there can be no plan at all, and
 // not over the rules that Load enforces, since those may be stricter than when the source was stored.
-func Compile(src *Source) (*Workflow, error) {
-	c := compile(src, nil)
+func Compile(src *Source) (*Workflow, error) { return CompileWith(src, nil) }
+
+// CompileWith is Compile for a source that may have been stored before sources pinned which of their inputs are
+// queries. The catalogue then says so.
+func CompileWith(src *Source, cat catalogue.Catalogue) (*Workflow, error) {
+	c := newCompiler(src)
+	c.unpinned = cat
+	c.build()
 	if c.broken != nil {
 		return nil, fmt.Errorf("workflow %q: %w", src.Name, c.broken)
 	}
@@ -39,6 +45,8 @@ type compiler struct {
 	// catalogue and schemas are nil when a stored source is compiled again.
 	catalogue catalogue.Catalogue
 	schemas   *schemaCache
+	// unpinned, if set, describes the steps for which a stored source has no Traits.
+	unpinned catalogue.Catalogue
 	// parts holds every trigger and then every action.
 	parts []*part
 	// actions holds the parts of the actions, by index.
@@ -51,6 +59,7 @@ type compiler struct {
 	// lacking gives, by lower-case name, the parameters that have no value because of another that is missing.
 	lacking map[string]*missingError
 	order   *order
+	makers  *makers
 
 	notes  []note
 	counts map[Kind]int
@@ -80,8 +89,15 @@ type note struct {
 }
 
 func compile(src *Source, cat catalogue.Catalogue) *compiler {
-	c := &compiler{
-		src: src, catalogue: cat,
+	c := newCompiler(src)
+	c.catalogue = cat
+	c.build()
+	return c
+}
+
+func newCompiler(src *Source) *compiler {
+	return &compiler{
+		src:  src,
 		root: node{v: src.Definition},
 		w: &Workflow{
 			Name: src.Name, Source: src, Parameters: value.NewObject(0),
@@ -90,6 +106,9 @@ func compile(src *Source, cat catalogue.Catalogue) *compiler {
 		unrun: map[string]bool{}, secure: map[string]bool{}, lacking: map[string]*missingError{},
 		counts: map[Kind]int{}, said: map[string]bool{},
 	}
+}
+
+func (c *compiler) build() {
 	c.parameters()
 	c.triggers()
 	c.w.Root = c.block(nil, c.root.get("actions"), 0)
@@ -100,7 +119,6 @@ func compile(src *Source, cat catalogue.Catalogue) *compiler {
 		c.traceSecrets()
 		c.literals()
 	}
-	return c
 }
 
 func (p *part) String() string {

@@ -26,11 +26,13 @@ type Traits struct {
 // traits gives a step its Traits: from the catalogue while the source is being made, and from the source afterwards.
 func (c *compiler) traits(p *part, inputs node) {
 	key := p.String()
+	routing := p.Routing(p.trigger != nil, nil)
 	if c.catalogue == nil {
-		_ = json.Unmarshal([]byte(c.src.Traits[key]), &p.Traits) // A step with none pinned has the defaults.
+		if json.Unmarshal([]byte(c.src.Traits[key]), &p.Traits) != nil && c.unpinned != nil {
+			p.Traits.Queries = c.unpinned.Queries(&routing, inputs.v)
+		}
 		return
 	}
-	routing := p.Routing(p.trigger != nil, nil)
 	route := c.catalogue.Describe(&routing)
 	if route.Plugin == nil {
 		route = c.catalogue.DescribeSecret(&routing)

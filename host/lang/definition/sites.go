@@ -11,6 +11,7 @@ import (
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/catalogue"
 	"github.com/braidhost/braid/host/lang/expr"
+	"github.com/braidhost/braid/host/lang/splice"
 )
 
 // role says what an expression is for, which decides what it may read and where its result shows.
@@ -56,7 +57,9 @@ func (c *compiler) site(p *part, r role, n node) *site {
 	case r == roleCondition:
 		compile = expr.CompileCondition
 	case r == roleInputs && (p.Type == Plugin || p.Type == Webhook):
-		compile = func(v value.Value) (*expr.Template, error) { return expr.CompileQueries(v, p.queryLanguage) }
+		compile = func(v value.Value) (*expr.Template, error) {
+			return expr.CompileQueries(v, p.queryLanguage, func(uses []expr.Use) splice.Escapes { return c.escapesRead(p, uses) })
+		}
 	}
 	t, err := compile(n.v)
 	s := &site{node: n, part: p, role: r, template: t}

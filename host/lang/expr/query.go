@@ -13,9 +13,9 @@ import (
 
 // CompileQueries is Compile for inputs of which some are queries. languageAt gives the language of the string
 // at a path, or "". What @{...} puts into such a string is fitted to its place, by the rules of package splice.
-// A string that is one expression is left as it is.
-func CompileQueries(v value.Value, languageAt func(value.Path) splice.Language) (*Template, error) {
-	c := compiler{languageAt: languageAt}
+// A string that is one expression is left as it is. escapesRead says how the author may have escaped what some calls read.
+func CompileQueries(v value.Value, languageAt func(value.Path) splice.Language, escapesRead func([]Use) splice.Escapes) (*Template, error) {
+	c := compiler{languageAt: languageAt, escapesRead: escapesRead}
 	return c.finish(c.value(v))
 }
 
@@ -163,7 +163,11 @@ func (c *compiler) dataPieces(at place, t *term, mayBeQuoted bool) piecer {
 	default:
 		result = c.call(at.at(t.offset), "split", []code{c.term(at, t.args[0]), c.term(at, t.args[1])})
 	}
-	uses := c.uses[before:]
+	uses, source := c.uses[before:], t
+	if isList {
+		source = t.args[0]
+	}
+	escapes := source.escapes() | c.escapesRead(uses)
 	isData, run := mayBeQuoted || len(uses) == 0 || readsData(uses), result.settled().run
 	return func(env Env, pieces []splice.Piece) ([]splice.Piece, error) {
 		v, err := run(env)
@@ -187,7 +191,7 @@ func (c *compiler) dataPieces(at place, t *term, mayBeQuoted bool) piecer {
 			if i > 0 {
 				pieces = append(pieces, splice.Piece{Text: separator})
 			}
-			pieces = append(pieces, splice.Piece{Text: text, Data: isData, Offset: t.offset})
+			pieces = append(pieces, splice.Piece{Text: text, Data: isData, Escapes: escapes, Offset: t.offset})
 		}
 		return pieces, nil
 	}

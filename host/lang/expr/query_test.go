@@ -46,7 +46,7 @@ func TestDataInQueries(t *testing.T) {
 				return splice.SQL
 			}
 			return ""
-		})
+		}, func([]Use) splice.Escapes { return 0 })
 		if err != nil {
 			t.Fatal(err)
 		}

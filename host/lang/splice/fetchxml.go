@@ -43,9 +43,8 @@ var xmlReference = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`&(amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);`)
 })
 
-func (m *markup) fit(data string) (string, error) {
-	// Data whose only signs are references has been escaped by the author.
-	if !m.quoted() || !strings.ContainsAny(xmlReference().ReplaceAllString(data, ""), `&<>"'`) {
+func (m *markup) fit(data string, escapes Escapes) (string, error) {
+	if !m.quoted() || escapes&References != 0 && !strings.ContainsAny(xmlReference().ReplaceAllString(data, ""), `&<>"'`) {
 		return data, nil
 	}
 	return html.EscapeString(data), nil

@@ -12,7 +12,7 @@ type follower interface {
 	// quoted reports whether the text so far ends within a literal.
 	quoted() bool
 	// fit returns data as it may stand at the end of the text so far.
-	fit(data string) (string, error)
+	fit(data string, escapes Escapes) (string, error)
 }
 
 // follower returns nil for the languages that a scanner reads.
@@ -75,7 +75,7 @@ func (l Language) joinLiterals(pieces []Piece) (string, error) {
 		text := piece.Text
 		if piece.Data && guarded {
 			var err error
-			text, err = s.fit(text)
+			text, err = s.fit(text, piece.Escapes)
 			if err != nil {
 				return "", &Error{piece, err.Error()}
 			}
@@ -98,7 +98,7 @@ func (l Language) surveyLiterals(pieces []Piece) []Spot {
 	return spots
 }
 
-func (l *literals) fit(data string) (string, error) {
+func (l *literals) fit(data string, escapes Escapes) (string, error) {
 	quote := string(l.closer)
 	switch {
 	case l.escaped:
@@ -106,12 +106,11 @@ func (l *literals) fit(data string) (string, error) {
 	case l.closer == '\n':
 		return strings.NewReplacer("\n", " ", "\r", " ").Replace(data), nil
 	case l.closer != 0 && l.verbatim:
-		return strings.ReplaceAll(data, quote, quote+quote), nil
+		return doubled(data, quote, escapes), nil
 	case l.closer != 0 && l.language == Kusto:
-		return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(escapeWithBackslashes(data, quote, false)), nil
+		return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(backslashed(data, quote, escapes&Backslashes)), nil
 	case l.closer != 0:
-		// Data that can stand in a string as it is has been escaped by the author, or needs nothing.
-		if json.Valid([]byte(`"` + data + `"`)) {
+		if json.Valid([]byte(`"`+data+`"`)) && (escapes&Backslashes != 0 || !strings.Contains(data, `\`)) {
 			return data, nil
 		}
 		encoded, err := json.Marshal(data)

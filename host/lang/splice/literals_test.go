@@ -26,8 +26,30 @@ func TestDataStaysTextInLiterals(t *testing.T) {
 		{FetchXML, `<filter>~</filter>`, `<condition a="1"/>`, `<filter><condition a="1"/></filter>`},
 	} {
 		before, after, _ := strings.Cut(c.text, "~")
-		got, err := c.language.Join([]Piece{{Text: before}, {Text: c.data, Data: true}, {Text: after}})
+		got, err := c.language.Join([]Piece{{Text: before}, {Text: c.data, Data: true, Escapes: AnyEscapes}, {Text: after}})
 		if got != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%s with %s gave %s, %v; want %s", c.text, c.data, got, err, c.want)
+		}
+	}
+}
+
+func TestDataThatOnlyLooksEscapedIsEscaped(t *testing.T) {
+	for _, c := range []struct {
+		language         Language
+		text, data, want string
+	}{
+		{SQL, `a = '~'`, `24''`, `24''''`},
+		{SQL, `a = E'~'`, `\\host''`, `\\\\host\'\'`},
+		{SQL, `SELECT "~"`, `a""b`, `a""""b`},
+		{BackslashSQL, `c.a = '~'`, `\\host`, `\\\\host`},
+		{ODataURL, `/?$filter=a eq '~'`, `''`, `%27%27%27%27`},
+		{JSON, `{"a": "~"}`, `C:\new`, `C:\\new`},
+		{Kusto, `a == '~'`, `\\host`, `\\\\host`},
+		{FetchXML, `<value>~</value>`, `&amp;`, `&amp;amp;`},
+	} {
+		before, after, _ := strings.Cut(c.text, "~")
+		got, err := c.language.Join([]Piece{{Text: before}, {Text: c.data, Data: true}, {Text: after}})
+		if got != before+c.want+after || err != nil {
 			t.Errorf("%s with %s gave %s, %v; want %s", c.text, c.data, got, err, c.want)
 		}
 	}

@@ -48,6 +48,8 @@ type Piece struct {
 	Text string
 	// Data is false for what the workflow's author wrote.
 	Data bool
+	// Escapes holds the ways in which the author may have escaped the data already.
+	Escapes Escapes
 	// Offset is the caller's own note of where the piece came from.
 	Offset int
 }
@@ -75,7 +77,7 @@ func (l Language) Join(pieces []Piece) (string, error) {
 		text := piece.Text
 		if piece.Data {
 			var err error
-			text, err = s.fit(text, following(pieces, i))
+			text, err = s.fit(text, piece.Escapes, following(pieces, i))
 			if err != nil {
 				return "", &Error{piece, err.Error()}
 			}
@@ -144,6 +146,7 @@ func merged(pieces []Piece) (out []Piece) {
 		}
 		text.WriteString(piece.Text)
 		out[len(out)-1].Text = text.String()
+		out[len(out)-1].Escapes |= piece.Escapes
 	}
 	return out
 }
@@ -156,7 +159,7 @@ func following(pieces []Piece, i int) string {
 }
 
 // fit returns data as it may stand at the scanner's place. next is the author's text after it.
-func (s *scanner) fit(data, next string) (string, error) {
+func (s *scanner) fit(data string, escapes Escapes, next string) (string, error) {
 	if s.body != "" && endsDollars(s.body, s.last, data, next) {
 		return "", errors.New("it would end the " + s.body + " quotes around it; give them a rarer tag")
 	}
@@ -164,7 +167,7 @@ func (s *scanner) fit(data, next string) (string, error) {
 		return "", errors.New("it would end the brackets around it")
 	}
 	if s.closer != "" {
-		return s.fitEnclosed(data, next)
+		return s.fitEnclosed(data, escapes, next)
 	}
 	if err := s.check(s.place(next), data); err != nil {
 		return "", err
@@ -176,7 +179,7 @@ func (s *scanner) fit(data, next string) (string, error) {
 }
 
 // fitEnclosed is fit within quotes or a comment.
-func (s *scanner) fitEnclosed(data, next string) (string, error) {
+func (s *scanner) fitEnclosed(data string, escapes Escapes, next string) (string, error) {
 	switch {
 	case s.closer == "\n" || s.closer == "*/":
 		// One word is harmless in any database's idea of a comment.
@@ -194,13 +197,12 @@ func (s *scanner) fitEnclosed(data, next string) (string, error) {
 	case s.closer == "]" && s.last == '[' && !bracketedName().MatchString(data):
 		// PostgreSQL would read the brackets as a subscript.
 		return "", errors.New("a name in brackets that holds signs must start with a letter")
-	case s.language == BackslashSQL || s.backslashes:
-		return escapeWithBackslashes(data, s.closer, s.language == SQL), nil
+	case s.language == BackslashSQL:
+		return backslashed(data, s.closer, escapes&Backslashes), nil
+	case s.backslashes:
+		return backslashed(data, s.closer, escapes), nil
 	}
-	if !strings.Contains(strings.ReplaceAll(data, s.closer+s.closer, ""), s.closer) {
-		return data, nil // It has no quotes, or they have been doubled already.
-	}
-	return strings.ReplaceAll(data, s.closer, s.closer+s.closer), nil
+	return doubled(data, s.closer, escapes), nil
 }
 
 // endsDollars reports whether data holds a closing tag, or makes one with its neighbours.
@@ -209,17 +211,4 @@ func endsDollars(tag string, before byte, data, after string) bool {
 		return true
 	}
 	return strings.Contains(data+after[:min(len(after), len(tag)-1)], tag)
-}
-
-// escapeWithBackslashes leaves data alone if all its backslashes and quotes are escaped already.
-// doubling says that a doubled quote counts as escaped too.
-func escapeWithBackslashes(data, quote string, doubling bool) string {
-	escapes := []string{`\\`, "", `\` + quote, ""}
-	if doubling {
-		escapes = append(escapes, quote+quote, "")
-	}
-	if !strings.ContainsAny(strings.NewReplacer(escapes...).Replace(data), `\`+quote) {
-		return data
-	}
-	return strings.NewReplacer(`\`, `\\`, quote, `\`+quote).Replace(data)
 }

@@ -7,10 +7,10 @@ import (
 	"testing"
 )
 
-// piecesOf reads a query in which data stands between « and ».
+// piecesOf reads a query in which data stands between « and ». Its author may have escaped the data in any way.
 func piecesOf(query string) (pieces []Piece) {
 	for i, text := range strings.Split(strings.ReplaceAll(query, "»", "«"), "«") {
-		pieces = append(pieces, Piece{Text: text, Data: i%2 == 1})
+		pieces = append(pieces, Piece{Text: text, Data: i%2 == 1, Escapes: AnyEscapes})
 	}
 	return pieces
 }

@@ -25,7 +25,7 @@ func joinURL(pieces []Piece) (string, error) {
 			filter = readURL(filter, text)
 		case filter != nil:
 			plain := decode(text)
-			fitted, err := filter.fit(plain, decode(following(pieces, i)))
+			fitted, err := filter.fit(plain, piece.Escapes, decode(following(pieces, i)))
 			if err != nil {
 				return "", &Error{piece, err.Error()}
 			}

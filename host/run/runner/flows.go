@@ -201,6 +201,9 @@ func (r *Runner) compile(sealed []byte) (*definition.Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.options.Catalogue != nil {
+		return definition.CompileWith(source, r.options.Catalogue())
+	}
 	return definition.Compile(source)
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/braidhost/braid/host/data/secret"
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/data/xmldoc"
+	"github.com/braidhost/braid/host/lang/catalogue"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
 	"github.com/braidhost/braid/host/plugin"
@@ -45,6 +46,8 @@ type Options struct {
 	Key     *secret.Key
 	Plugins Plugins
 	Config  *config.Config
+	// Catalogue describes the plugins at hand. It may be nil.
+	Catalogue func() catalogue.Catalogue
 	// BaseURL is where the trigger listener is reached, unless the configuration has a publicUrl.
 	BaseURL string
 	Log     *slog.Logger
