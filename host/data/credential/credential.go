@@ -13,6 +13,8 @@ import (
 // shortestCode tells an Azure Function's key, or an OAuth code, from the code of a country or a product.
 const shortestCode = 30
 
+const shortestKey = 20
+
 // Named reports whether whatever goes by a name is a credential. Case and punctuation are ignored.
 func Named(name string) bool {
 	var room [64]byte
@@ -53,6 +55,14 @@ func Is(name, text string) bool {
 		})
 	}
 	return Named(name)
+}
+
+// isKey reports whether a parameter of a query is an API key that goes by the bare name, as Google's do. The key of
+// a record or a file is shorter, has a dot or a slash, or lacks letters or digits.
+func isKey(name, text string) bool {
+	return strings.EqualFold(name, "key") && len(text) >= shortestKey &&
+		strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, unicode.IsDigit) &&
+		!strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII || !isAlphanumeric(byte(r)) && r != '-' && r != '_' })
 }
 
 // InText reports whether a text holds a credential: as a URL's password, as NAME=VALUE in a URL, a form
@@ -133,7 +143,13 @@ func pairAt(text string, equals int) (from, to int) {
 	if strings.IndexByte("\x00?&;#", opener) < 0 {
 		return 0, 0
 	}
-	return valueOf(text, name, equals+1, "&;?'\" \r\n")
+	const stops = "&;?'\" \r\n"
+	if strings.EqualFold(name, "key") {
+		if to := until(text, equals+1, stops); isKey(name, text[equals+1:to]) {
+			return equals + 1, to
+		}
+	}
+	return valueOf(text, name, equals+1, stops)
 }
 
 func memberAt(text string, quote int) (from, to int) {

@@ -38,11 +38,17 @@ func InRequest(request value.Value) []value.Path {
 func appendMembers(places []value.Path, message value.Value, group string) []value.Path {
 	members, _ := value.Field(message, group).(*value.Object)
 	for name, v := range members.All() {
-		if IsMember(name, v) {
+		if IsMember(name, v) || group == "queries" && IsQueryKey(name, v) {
 			places = append(places, value.Path{group, name})
 		}
 	}
 	return places
+}
+
+// IsQueryKey reports whether a member that is no credential elsewhere is one among the queries of a request.
+func IsQueryKey(name string, v value.Value) bool {
+	text, _ := v.(string)
+	return isKey(name, text)
 }
 
 // IsMember reports whether a member of an object is a credential.

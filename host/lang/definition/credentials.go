@@ -32,6 +32,9 @@ func (c *compiler) credentials(request value.Value) []value.Path {
 			places = append(places, text.path)
 		}
 	}
+	if key := n.get("queries", "key"); key.v != nil && credential.IsQueryKey("key", c.sketch(key.v, true)) {
+		places = append(places, key.path)
+	}
 	return c.appendCredentials(places, n.without("authentication"))
 }
 
@@ -140,7 +143,7 @@ func (c *compiler) exposedCredentials() []value.Path {
 	scripts := slices.ContainsFunc(c.actions, func(p *part) bool {
 		return p.TypeName == cSharpScript || p.SeesRun && strings.Contains(strings.ReplaceAll(p.get("inputs", "code").text(), "trigger.outputs.body", ""), "trigger")
 	})
-	return slices.DeleteFunc([]value.Path{{"headers", anyCredential}, {"queries", anyCredential}, {"queries", "code"}}, func(at value.Path) bool {
+	return slices.DeleteFunc([]value.Path{{"headers", anyCredential}, {"queries", anyCredential}, {"queries", "code"}, {"queries", "key"}}, func(at value.Path) bool {
 		return !scripts && !c.uses(func(u expr.Use) bool { return secrecy.ReadsTrigger(u, at) })
 	})
 }

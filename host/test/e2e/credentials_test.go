@@ -42,7 +42,7 @@ func TestACredentialIsHiddenHoweverItIsWritten(t *testing.T) {
 	p := newPartner(t)
 	p.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Set-Cookie", "s="+mark) })
 	p.HandleFunc("/token", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"access_token": %q}`, mark) })
-	long := mark + strings.Repeat("a", 40)
+	long := mark + strings.Repeat("a1", 20)
 	const form = `"headers": {"Content-Type": "application/x-www-form-urlencoded"}, `
 	actions := []string{
 		`"Named": {"type": "Compose", "inputs": "@toUpper(triggerOutputs()['headers']['x-api-key'])"}`,
@@ -51,10 +51,12 @@ func TestACredentialIsHiddenHoweverItIsWritten(t *testing.T) {
 		`"Login": {"type": "Http", "inputs": ` + p.request("/token", "grant_type=client_credentials") + `}`,
 		`"Token": {"type": "Compose", "inputs": "@body('Login').access_token", "runAfter": {"Login": ["Succeeded"]}}`,
 		`"Code": {"type": "Compose", "inputs": "@triggerOutputs().queries.code"}`,
+		`"Key": {"type": "Compose", "inputs": "@triggerOutputs().queries.key"}`,
 		`"Plain": {"type": "Compose", "inputs": "@triggerOutputs().headers['x-order']"}`,
 	}
 	for i, rest := range []string{
 		`/?subscription-key=M"`, `/?a=1&token=M"`, `/?code=` + long + `"`, `/", "queries": {"code": "` + long + `"}`, `/", "queries": {"token": "M"}`,
+		`/?key=` + long + `"`, `/", "queries": {"key": "` + long + `"}`, `/?key=@{appsetting('maps')}"`,
 		`/", ` + form + `"body": "client_id=a&client_secret=M"`, `/", ` + form + `"body": {"client_secret": "M"}`, `/", "body": {"users": [{"password": "M"}]}`,
 		`/", "body": {"$content-type": "multipart/form-data", "$multipart": [{"headers": {"Content-Disposition": "form-data; filename=a; name=password"}, "body": "M"}]}`,
 		`/", "body": "<Login><User>ann</User><wsse:Password Type='text'>M</wsse:Password></Login>"`,
@@ -63,8 +65,8 @@ func TestACredentialIsHiddenHoweverItIsWritten(t *testing.T) {
 	} {
 		actions = append(actions, fmt.Sprintf(`"H%d": {"type": "Http", "inputs": {"method": "POST", "uri": "%s%s}}`, i, p.url, strings.Replace(rest, `M"`, mark+`"`, 1)))
 	}
-	s := Serve(t, Files{"w.json": onRequest("", strings.Join(actions, ",")), "braid.yaml": `settings: {DbPassword: ` + mark + `, plain: ` + mark + `, form: '{"api_key": "` + mark + `"}'}`})
-	name := Send(t, "POST", s.URL("w")+"&token="+mark+"&code="+long, "en", "Content-Type", "text/plain",
+	s := Serve(t, Files{"w.json": onRequest("", strings.Join(actions, ",")), "braid.yaml": `settings: {DbPassword: ` + mark + `, maps: ` + long + `, plain: ` + mark + `, form: '{"api_key": "` + mark + `"}'}`})
+	name := Send(t, "POST", s.URL("w")+"&token="+mark+"&code="+long+"&key="+long, "en", "Content-Type", "text/plain",
 		"X-Api-Key", mark, "Cookie", "s="+mark, "Proxy-Authorization", "Basic "+mark, "X-Order", visible).RunName()
 	wantTexts(t, "status", []string{s.Run("w", name).Text("properties", "status")}, "Succeeded")
 	wantNoSecret(t, "history", wholeHistory(s, "w", name))
@@ -72,7 +74,7 @@ func TestACredentialIsHiddenHoweverItIsWritten(t *testing.T) {
 	wantNoSecret(t, "a resubmitted run", wholeHistory(s, "w", s.API("POST", "/workflows/w/runs/"+name+"/resubmit", "").RunName()))
 
 	// A request without credentials is shown whole.
-	name = Send(t, "POST", s.URL("w")+"&code=US", "en", "Content-Type", "text/plain", "X-Order", visible).RunName()
+	name = Send(t, "POST", s.URL("w")+"&code=US&key=PO-1001", "en", "Content-Type", "text/plain", "X-Order", visible).RunName()
 	s.Run("w", name)
 	wantTexts(t, "the whole request", []string{s.API("GET", "/workflows/w/runs/"+name+"/actions/Whole/contents/ActionOutputs", "").Text("queries", "code")}, "US")
 }
