@@ -121,12 +121,7 @@ func (a *Router) listCallbackURL(c echo.Context, w *definition.Workflow, t *defi
 	u := a.Runner.TriggerURLWith(w, t, q.key, q.notAfter)
 	answer := properties("value", u.String(), "method", cmp.Or(t.Method, http.MethodPost), "basePath", u.Base, "relativePath", u.Relative)
 	if u.Relative != "" {
-		names := []value.Value{}
-		for _, part := range strings.Split(u.Relative, "{")[1:] {
-			name, _, _ := strings.Cut(part, "}")
-			names = append(names, strings.TrimPrefix(name, "*"))
-		}
-		answer.Set("relativePathParameters", names)
+		answer.Set("relativePathParameters", pathParameters(u.Relative))
 	}
 	queries := properties("api-version", runner.APIVersion)
 	if u.Signature != "" {

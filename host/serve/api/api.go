@@ -35,6 +35,7 @@ func (a *Router) mountAPI() {
 	a.GET(trigger, a.withTrigger(a.getTrigger))
 	a.POST(trigger+"/listCallbackUrl", a.withTrigger(a.listCallbackURL))
 	a.GET(trigger+"/schemas/json", a.withTrigger(getSchema))
+	a.POST(workflow+"/listSwagger", a.withWorkflow(a.listSwagger))
 	a.POST(trigger+"/run", a.withTrigger(a.runTrigger))
 	a.POST(trigger+"/reset", a.withTrigger(a.resetTrigger))
 	a.POST(trigger+"/takeEarlierFiles", a.withTrigger(a.takeEarlierFiles))

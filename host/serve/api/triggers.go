@@ -73,11 +73,14 @@ func (a *Router) getTrigger(c echo.Context, w *definition.Workflow, t *definitio
 
 // getSchema answers with a trigger's JSON schema, as text.
 func getSchema(c echo.Context, _ *definition.Workflow, t *definition.Trigger) error {
-	schema := value.Value(value.Obj())
+	return reply(c, http.StatusOK, value.Obj("title", t.Name, "content", value.Text(schemaOf(t))))
+}
+
+func schemaOf(t *definition.Trigger) value.Value {
 	if inputs, ok := t.Inputs.Constant(); ok && value.Field(inputs, "schema") != nil {
-		schema = value.Field(inputs, "schema")
+		return value.Field(inputs, "schema")
 	}
-	return reply(c, http.StatusOK, value.Obj("title", t.Name, "content", value.Text(schema)))
+	return value.Obj()
 }
 
 // runTrigger fires a trigger now. One that takes requests is given this request's body.

@@ -232,4 +232,8 @@ func TestCallsOfAzuresClient(t *testing.T) {
 	wantTexts(t, "request and schema", []string{
 		s.API("GET", requests+"1", "").Text("properties", "response", "statusCode"), s.API("GET", trigger+"/schemas/json", "").Text("content"),
 	}, "200", `{"type":"object"}`)
+	swagger := s.API("POST", "/workflows/w/listSwagger", "").Want(http.StatusOK)
+	if operation := swagger.Text("paths", trigger+"/paths/invoke", "post"); !strings.Contains(operation, `"schema":{"type":"object"}`) {
+		t.Errorf("the swagger is %s", swagger.Body)
+	}
 }
