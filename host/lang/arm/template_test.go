@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/braidhost/braid/host/data/value"
+	"github.com/braidhost/braid/host/test/testkit"
 )
 
 func parseJSON(t testing.TB, text string) *value.Object {
@@ -17,12 +18,7 @@ func parseJSON(t testing.TB, text string) *value.Object {
 	return v.(*value.Object)
 }
 
-const head = `functions: [{namespace: "my", members: {twice: {parameters: [{name: "n"}], output: {value: "[mul(parameters('n'), 2)]"}}}}],
-	parameters: {name: {type: "string", defaultValue: "[concat('la-', parameters('env'))]"}, env: {type: "string", defaultValue: "dev"},
-		n: {type: "int"}, unset: {type: "string"}, object: {type: "object"}, key: {type: "secureString", defaultValue: "hunter2"}},
-	variables: {o: {list: [1, "[parameters('n')]"]}, loop: "[variables('loop')]", unread: "[broken(]",
-		part: {good: "fine", bad: "[div(1, 0)]"},
-		copy: [{name: "pages", count: 2, input: "[copyIndex('pages', 1)]"}]},`
+var head = testkit.Text("testdata/head.txt")
 
 func withDefinition(definition string) string {
 	return `{` + head + `resources: [{type: "Microsoft.Logic/workflows", name: "w", properties: {definition: ` + definition + `}}]}`
@@ -88,46 +84,13 @@ func TestExpressions(t *testing.T) {
 	}
 }
 
-// Most of these follow the examples of Microsoft's function reference.
 func TestFunctions(t *testing.T) {
-	const list = `createArray(3, 1, 2)`
-	const x, y = `lambdaVariables('x')`, `lambdaVariables('y')`
-	for _, row := range [][2]string{
-		{`split('a|b/c||', createArray('|', '/'))`, `["a","b","c","",""]`},
-		{`split('', ',')`, `[""]`},
-		{`format('{0,4}|{0,-4}|{1:N0}|{2:D3}|{3}', 'a', 8175133, '5', true())`, `   a|a   |8,175,133|5|True`},
-		{`createArray(less('A', 'a'), greater('A', 'a'), less('a', 'B'), lessOrEquals(2, 2), greater(1, 2))`, `[false,true,true,true,false]`},
-		{`createArray(indexOf(createArray('a', 'B', 'B'), 'B'), lastIndexOf(createArray(1, 1), 1), indexOf(createArray('a'), 'A'), indexOf('abc', 'C'))`, `[1,1,-1,2]`},
-		{`createArray(first(''), last(createArray()), take(` + list + `, -1), skip('abc', 9), json('null'), substring('abc', 1))`, `["",null,[],"",null,"bc"]`},
-		{`dataUri('Hello')`, `data:text/plain;charset=utf8;base64,SGVsbG8=`},
-		{`dataUriToString(dataUri('Hello'))`, `Hello`},
-		{`filter(` + list + `, lambda('x', greater(` + x + `, 1)))`, `[3,2]`},
-		{`map(` + list + `, lambda('x', 'y', add(` + x + `, ` + y + `)))`, `[3,2,4]`},
-		{`map(range(1, 2), lambda('x', map(range(1, 2), lambda('y', mul(` + x + `, ` + y + `)))))`, `[[1,2],[2,4]]`},
-		{`sort(` + list + `, lambda('x', 'y', less(` + x + `, ` + y + `)))`, `[1,2,3]`},
-		{`reduce(` + list + `, 10, lambda('x', 'y', add(` + x + `, ` + y + `)))`, `16`},
-		{`groupBy(createArray('ab', 'b', 'ac'), lambda('x', first(` + x + `)))`, `{"a":["ab","ac"],"b":["b"]}`},
-		{`mapValues(toObject(range(1, 2), lambda('x', string(` + x + `)), lambda('x', my.twice(` + x + `))), lambda('y', add(` + y + `, 1)))`, `{"1":3,"2":5}`},
-		{`filter(` + list + `, lambda('x', equals(` + x + `, parameters('unset'))))`, `@parameters('template:unset')`},
-		{`createArray(items(json('{"b":1,"a":2}')), objectKeys(json('{"b":1,"a":2}')))`, `[[{"key":"a","value":2},{"key":"b","value":1}],["a","b"]]`},
-		{`shallowMerge(json('[{"a":{"b":1}},{"a":{"c":2}}]'))`, `{"a":{"c":2}}`},
-		{`createArray(flatten(json('[[1],[2,[3]]]')), indexFromEnd(` + list + `, 1), tryIndexFromEnd(` + list + `, 4), tryGet(variables('o'), 'list', 0))`, `[[1,2,[3]],2,null,1]`},
-		{`dateTimeAdd('2020-04-07 14:53:14Z', '-P9DT1H')`, `2020-03-29 13:53:14Z`},
-		{`dateTimeAdd('20240131T080000Z', 'P1Y1M')`, `20250228T080000Z`},
-		{`dateTimeAdd('2024-01-31T08:00:00Z', 'PT90M', 'HH:mm')`, `09:30`},
-		{`createArray(dateTimeFromEpoch(1683040573), dateTimeToEpoch('2023-05-02T15:16:13Z'))`, `["2023-05-02T15:16:13Z",1683040573]`},
-		{`parseCidr('10.144.0.0/20')`, `{"network":"10.144.0.0","netmask":"255.255.240.0","broadcast":"10.144.15.255","firstUsable":"10.144.0.1","lastUsable":"10.144.15.254","cidr":20}`},
-		{`createArray(cidrSubnet('10.144.0.0/20', 24, 3), cidrHost('10.144.3.0/24', 0), cidrSubnet('fdad:3236:5555::/48', 52, 1))`, `["10.144.3.0/24","10.144.3.1","fdad:3236:5555:1000::/52"]`},
-		{`providers('Microsoft.Logic', 'workflows').locations[0]`, `local`},
-		{`listKeys(resourceId('a/b', 'c'), providers('a', 'b').apiVersions[0]).key`, `@parameters('template:listKeys(c).key')`},
-		{`managementGroupResourceId('g', 'a/b', 'c')`, `/providers/Microsoft.Management/managementGroups/g/providers/a/b/c`},
-		{`union(variables('part'), createObject('more', 1)).good`, `fine`},
-	} {
-		got := evaluate(t, withDefinition(string(value.JSON("["+row[0]+"]"))))
-		if !strings.HasPrefix(got, "w="+row[1]+"[") {
-			t.Errorf("%s gives %s, want %s", row[0], got, row[1])
+	testkit.EachCase(t, "testdata/functions.txt", func(source, want string) {
+		got := evaluate(t, withDefinition(string(value.JSON("["+source+"]"))))
+		if !strings.HasPrefix(got, "w="+want+"[") {
+			t.Errorf("%s gives %s, want %s", source, got, want)
 		}
-	}
+	})
 }
 
 func TestOnlyAFaultThatIsReadStopsAWorkflow(t *testing.T) {

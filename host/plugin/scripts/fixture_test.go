@@ -2,7 +2,6 @@ package scripts
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -41,24 +40,5 @@ func check(t *testing.T, label string, o engine.Outcome, got, want string) {
 	}
 	if got != want {
 		t.Errorf("%s\n got %.600q\nwant %q", label, got, want)
-	}
-}
-
-// eachCase reads lines of the form "SOURCE ==> WANT". In both, ↵ stands for a line break.
-func eachCase(t *testing.T, file string, run func(source, want string)) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(text)) {
-		line = strings.TrimSpace(line)
-		if line == "" || strings.HasPrefix(line, "#") {
-			continue
-		}
-		source, want, ok := strings.Cut(strings.ReplaceAll(line, "↵", "\n"), " ==> ")
-		if !ok {
-			t.Fatalf("%s: no ==> in %q", file, line)
-		}
-		run(source, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
+	"github.com/braidhost/braid/host/test/testkit"
 )
 
 func scriptInputs(t testing.TB, code string) *value.Object {
@@ -32,7 +33,7 @@ func checkScript(t *testing.T, code, want string) {
 }
 
 func TestJavaScript(t *testing.T) {
-	eachCase(t, "testdata/javascript.txt", func(code, want string) { checkScript(t, code, want) })
+	testkit.EachCase(t, "testdata/javascript.txt", func(code, want string) { checkScript(t, code, want) })
 }
 
 // A large body is converted on first use, which a script must not be able to tell.

@@ -9,21 +9,10 @@ import (
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
+	"github.com/braidhost/braid/host/test/testkit"
 )
 
-const orderJSON = `{
-	"name": "ada LOVELACE o'neil", "city": "Zürich", "count": 5, "digits": "5", "price": 12.50, "big": 12345678901234567890.10,
-	"yes": true, "no": false, "none": null, "nothing": "", "tags": ["pear", "Apple", "fig", "pear"], "noTags": [],
-	"lines": [{"sku": "B", "qty": 10, "gift": true}, {"sku": "A", "qty": 9}],
-	"address": {"zip": "8001", "Size": "L", "2nd": "x", "a b": "y"}, "when": "2024-03-05T16:07:08.25+01:00", "path": "C:\\a \"b\""
-}`
-
-const orderXML = `<?xml version="1.0"?>
-<o:Order xmlns:o="urn:orders" id="7">
-	<o:Name><![CDATA[Zoë & Co]]></o:Name>
-	<Lines><Line sku="A"><Qty>2</Qty></Line><Note>fragile</Note><Line sku="B"><Qty>10</Qty></Line></Lines>
-	<Empty/>
-</o:Order>`
+var orderJSON, orderXML = testkit.Text("testdata/order.json"), testkit.Text("testdata/order.xml")
 
 func transform(t testing.TB, kind, source string, content value.Value) engine.Outcome {
 	inputs := value.Obj("content", content, "map", value.Obj("source", "LogicApp", "name", "order.liquid"))
@@ -40,7 +29,7 @@ func TestLiquid(t *testing.T) {
 	for kind, content := range map[string]value.Value{
 		"jsontotext": parse(t, orderJSON), "jsontojson": parse(t, orderJSON), "xmltotext": orderXML, "xmltojson": orderXML,
 	} {
-		eachCase(t, "testdata/"+kind+".txt", func(source, want string) { checkMap(t, kind, source, content, want) })
+		testkit.EachCase(t, "testdata/"+kind+".txt", func(source, want string) { checkMap(t, kind, source, content, want) })
 	}
 }
 

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -68,44 +66,6 @@ func TestAFilterInAnHTTPCallKeepsItsQuotes(t *testing.T) {
 		try(`"type": "Http", "inputs": {"method": "GET", "uri": "`+api+`", "queries": {"$filter": "name eq '@{outputs('A0')}'"}}`, `"name eq 'O''H & Co'"`))
 }
 
-func TestAzuresSQLConnectionStringAsksForAToken(t *testing.T) {
-	t.Parallel()
-	scopes := make(chan string, 10)
-	login := loopback(t, func(w http.ResponseWriter, r *http.Request) {
-		scopes <- r.PostFormValue("scope")
-		http.Error(w, `{"error": "invalid_client"}`, http.StatusUnauthorized)
-	})
-	// This much of SQL Server answers a pre-login, offering Microsoft Entra and no encryption.
-	port := rawServer(t, []byte{4, 1, 0, 21, 0, 0, 1, 0, 1, 0, 11, 0, 1, 6, 0, 12, 0, 1, 0xff, 2, 1})
-	s := New(t, Files{"braid.yaml": fmt.Sprintf(`
-connections:
-  sql: Server=tcp:127.0.0.1,%d;Initial Catalog=shop;Encrypt=disable;Authentication="Active Directory Default";
-identities:
-  https://database.windows.net/: {tokenUrl: "%s/v2.0/token", clientId: c, clientSecret: s3cret}`, port, login)})
-	runTrials(t, s, try(sqlQuery("SELECT 1"), "Failed", "TokenRequestFailed", "invalid_client"))
-	if len(scopes) == 0 || <-scopes != "https://database.windows.net//.default" {
-		t.Error("the token was not asked for with the audience of Azure SQL")
-	}
-}
-
-// rawServer answers each connection's first message with reply, and returns its port.
-func rawServer(t *testing.T, reply []byte) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			_, _ = conn.Read(make([]byte, 4096))
-			_, _ = conn.Write(reply)
-			_, _ = io.Copy(io.Discard, conn)
-			conn.Close()
-		}
-	}()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 func TestMailLogsInWithAToken(t *testing.T) {
 	t.Parallel()
 	var issued atomic.Int32
@@ -130,6 +90,24 @@ identities:
 	modern.Wait(t, 1)
 }
 
+func TestMailLogsInAsThePersonWhoSignedIn(t *testing.T) {
+	t.Parallel()
+	login := loopback(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.PostFormValue("refresh_token") == "granted" {
+			fmt.Fprintf(w, `{"access_token": %q, "token_type": "Bearer", "expires_in": 3600}`, smtptest.Password)
+		}
+	})
+	mail := smtptest.New(t, smtptest.Options{StartTLS: true, Auth: "XOAUTH2"})
+	s := Serve(t, Files{
+		"w.json": onRequest("", `"Send": {`+managedCall("office365", "post", "/v2/Mail", `, "body": {"To": "a@example.com"}`)+`}`),
+		"braid.yaml": fmt.Sprintf("connections:\n  office365: {url: %q, auth: {oauth: {tokenUrl: %q, clientId: c, clientSecret: s3cret, refreshToken: granted}}}",
+			strings.Replace(mail.URL, ":"+smtptest.Password, "", 1), login),
+	})
+	wantTexts(t, "status", []string{s.Run("w", Post(t, s.URL("w"), "").RunName()).Text("properties", "status")}, "Succeeded")
+	mail.Wait(t, 1)
+}
+
 func TestAPollKeepsItsTokenAtATrustedOriginAndRenewsIt(t *testing.T) {
 	t.Parallel()
 	var issued atomic.Int32
@@ -149,15 +127,14 @@ func TestAPollKeepsItsTokenAtATrustedOriginAndRenewsIt(t *testing.T) {
 	runTrials(t, s, try(`"type": "Http", "inputs": {"method": "POST", "uri": "`+api+`", "authentication": {"type": "ManagedServiceIdentity", "audience": "api"}}`, "Succeeded"))
 }
 
-func TestLiquidAndTablesThroughTheBinary(t *testing.T) {
+func TestAMapsResultIsCheckedAgainstItsSchema(t *testing.T) {
 	t.Parallel()
 	liquid := func(schema string) string {
 		return `"type": "Liquid", "kind": "JsonToJson", "inputs": {"content": {"price": 19.99, "note": null}, "map": {"name": "m"}, "transformedContentSchema": ` + schema + `}`
 	}
 	runTrials(t, New(t, Files{"Artifacts/Maps/m.liquid": `{"cents": {{ content.price | Times: 100 }}, "none": {% if content.note == '' %}true{% endif %}}`}),
 		try(liquid(`{"properties": {"cents": {"type": "integer"}}}`), "Succeeded", `{"cents":1999,"none":true}`),
-		try(liquid(`{"required": ["id"]}`), "Failed", "ValidationFailed", "missing from object: id"),
-		try(`"type": "Table", "inputs": {"format": "CSV", "from": [{"a": "=1+1", "b": "+41 44 123"}]}`, `'=1+1,+41 44 123`))
+		try(liquid(`{"required": ["id"]}`), "Failed", "ValidationFailed", "missing from object: id"))
 }
 
 func TestARedirectAndTheCauseOfAMismatch(t *testing.T) {

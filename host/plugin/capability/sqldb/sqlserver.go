@@ -36,7 +36,6 @@ func sqlserverConnector(s source) (driver.Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	connector := mssql.NewConnectorConfig(config)
 	if login != nil {
 		// A token opens more than this server, so it goes only over a link whose certificate has been checked.
 		if config.Encryption == msdsn.EncryptionOff && config.TLSConfig != nil {
@@ -44,11 +43,9 @@ func sqlserverConnector(s source) (driver.Connector, error) {
 			config.TLSConfig.InsecureSkipVerify = config.TLSConfig.InsecureSkipVerify && config.Parameters[msdsn.TrustServerCertificate] != ""
 		}
 		config.User, config.Password = "", ""
-		connector, err = mssql.NewSecurityTokenConnector(config, func(ctx context.Context) (string, error) { return s.tokens(ctx, login, "") })
-		if err != nil {
-			return nil, err
-		}
+		return &tokenConnector{config, s, login}, nil
 	}
+	connector := mssql.NewConnectorConfig(config)
 	connector.Dialer = dialer(s.dial)
 	return connector, nil
 }
