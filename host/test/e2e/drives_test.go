@@ -266,3 +266,14 @@ func TestFilesNeverReachBraidsOwnFolders(t *testing.T) {
 		s.Write(Files{"braid.yaml": ""})
 	}
 }
+
+func TestPlainSFTPLosesNoFileThatItReplaces(t *testing.T) {
+	t.Parallel()
+	for denied, want := range map[string][2]string{"posix-rename": {"Succeeded", "new"}, "posix-rename,rename": {"Failed", "old"}} {
+		d := fileservers.SFTP(t, denied)
+		writeAged(t, filepath.Join(d.Dir, "a.txt"), "old")
+		writeAged(t, filepath.Join(d.Dir, ".braid-old-a.txt.part"), "left by a crash")
+		runTrials(t, New(t, Files{"braid.yaml": boundTo(d.URL)}), try(createBlob("/", "a.txt", `"new"`), want[0]))
+		wantFile(t, filepath.Join(d.Dir, "a.txt"), want[1])
+	}
+}

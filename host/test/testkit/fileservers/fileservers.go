@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -52,8 +53,8 @@ func sshKey() (private string, public ssh.PublicKey) {
 	return string(pem.EncodeToMemory(testkit.Must(ssh.MarshalPrivateKey(key, "")))), testkit.Must(ssh.NewSignerFromKey(key)).PublicKey()
 }
 
-// SFTP starts OpenSSH, which takes a key. The URL ends with the option hostKey.
-func SFTP(t testing.TB) Server {
+// SFTP starts OpenSSH, which takes a key. The URL ends with the option hostKey. It refuses the denied requests, such as rename.
+func SFTP(t testing.TB, denied ...string) Server {
 	t.Helper()
 	program := testkit.Need(t, "/usr/sbin/sshd")
 	d := daemon.New(t, syscall.SIGTERM)
@@ -63,6 +64,10 @@ func SFTP(t testing.TB) Server {
 	}
 	hostKey, hostPublic := sshKey()
 	userKey, userPublic := sshKey()
+	subsystem := "internal-sftp"
+	if len(denied) > 0 {
+		subsystem += " -P " + strings.Join(denied, ",")
+	}
 	config := write(t, d, "sshd_config", fmt.Sprintf(`ListenAddress 127.0.0.1:%s
 HostKey %s
 AuthorizedKeysFile %s
@@ -71,8 +76,8 @@ PasswordAuthentication no
 UsePAM yes
 KbdInteractiveAuthentication no
 PidFile none
-Subsystem sftp internal-sftp
-`, d.Port, write(t, d, "host.key", hostKey), write(t, d, "authorized", string(ssh.MarshalAuthorizedKey(userPublic)))))
+Subsystem sftp %s
+`, d.Port, write(t, d, "host.key", hostKey), write(t, d, "authorized", string(ssh.MarshalAuthorizedKey(userPublic))), subsystem))
 	dir := served(t, d)
 	d.Start(t, daemon.Listening(d.Port), program, "-D", "-e", "-f", config)
 	return Server{fmt.Sprintf("sftp://%s@127.0.0.1:%s%s?key=%s&hostKey=%s", name, d.Port, dir, write(t, d, "user.key", userKey), ssh.FingerprintSHA256(hostPublic)), dir}

@@ -84,6 +84,24 @@ func (d Data) partial(name string) string {
 	return path.Join(path.Dir(name), ownPrefix+d.Token+".part")
 }
 
+// renameOver replaces a file on a server that will not rename onto one. The old file is moved aside and not deleted,
+// so that a refusal or a crash between the steps loses nothing.
+func renameOver(from, to string, rename func(from, to string) error, remove func(string) error) error {
+	aside := Data{Token: "old-" + path.Base(to)}.partial(to)
+	err := rename(to, aside)
+	// A crash may have left an older file aside. The caller knows that its replacement exists.
+	if err != nil && remove(aside) == nil {
+		err = rename(to, aside)
+	}
+	if err != nil {
+		return err
+	}
+	if err := rename(from, to); err != nil {
+		return errors.Join(err, rename(aside, to))
+	}
+	return remove(aside)
+}
+
 // Hidden reports whether a path is one of Braid's own files.
 func Hidden(name string) bool { return strings.HasPrefix(strings.ToLower(path.Base(name)), ownPrefix) }
 

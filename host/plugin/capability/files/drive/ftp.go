@@ -228,7 +228,7 @@ func (d ftpDrive) Write(ctx context.Context, name string, data Data) error {
 	})
 }
 
-// replace renames over a file. Servers on Windows refuse that, and there the old file goes first.
+// replace renames over a file. Servers on Windows refuse that, and there the old file is moved aside first.
 func (l *ftpLogin) replace(from, to string) error {
 	err := l.Rename(from, to)
 	if reply, ok := errors.AsType[*textproto.Error](err); !ok || reply.Code != ftp.StatusFileUnavailable && reply.Code != ftp.StatusBadFileName {
@@ -238,15 +238,12 @@ func (l *ftpLogin) replace(from, to string) error {
 	if !refused(l.ChangeDir(to)) {
 		return err
 	}
-	// Moving the old file aside shows that renaming works here, and loses nothing if the second try fails too.
-	aside := Data{Token: "old-" + path.Base(to)}.partial(to)
-	if l.Rename(to, aside) != nil {
+	// The refusal may have another cause, and then there may be no file to replace.
+	_, unsized := l.FileSize(to)
+	if reply, ok := errors.AsType[*textproto.Error](unsized); ok && reply.Code == ftp.StatusFileUnavailable {
 		return err
 	}
-	if err := l.Rename(from, to); err != nil {
-		return errors.Join(err, l.Rename(aside, to))
-	}
-	return l.Delete(aside)
+	return renameOver(from, to, l.Rename, l.Delete)
 }
 
 func (l *ftpLogin) makeFolder(full string) error {

@@ -279,9 +279,7 @@ func (l *sftpLogin) replace(from, to string) error {
 		return l.PosixRename(from, to)
 	}
 	if found, err := l.Lstat(to); err == nil && !found.IsDir() {
-		if err := l.Remove(to); err != nil {
-			return err
-		}
+		return renameOver(from, to, l.Rename, l.Remove)
 	}
 	return l.Rename(from, to)
 }
