@@ -153,7 +153,7 @@ func (in *instance) openRunner(ctx context.Context, options runner.Options, clos
 		vault = store.Vault{Store: in.store, Key: in.key}
 	}
 	in.plugins = plugin.New(plugin.Options{
-		Config: in.config, CacheDir: cacheDir(), DataDir: in.data, Store: in.openQueues(), Key: in.key, Log: in.log, Vault: vault,
+		Config: in.config, CacheDir: cacheDir(), DataDir: in.data, Store: in.openQueues(), Key: in.key, Log: in.log, Vault: vault, TriggerURL: options.BaseURL,
 		Closed: func() []netip.AddrPort { return closed },
 		Fetch:  func(ctx context.Context, digest string) ([]byte, error) { return in.runner.PluginBytes(ctx, digest) },
 		Preview: func(ctx context.Context, call *plugin.Call, from string, to []string, message []byte) error {

@@ -34,6 +34,8 @@ type Options struct {
 	Log *slog.Logger
 	// DataDir is Braid's own data folder, which no connection may reach.
 	DataDir string
+	// TriggerURL is where this server's trigger listener is, or is empty.
+	TriggerURL string
 	// Closed gives the addresses of our own that no call may reach.
 	Closed func() []netip.AddrPort
 	// Store is Braid's database, and Key encrypts what capabilities keep there.
@@ -93,7 +95,7 @@ func New(o Options) *Host {
 		builtIn: builtInRoster(), files: map[string]*file{}, versions: map[string]*loaded{},
 	}
 	h.openCapabilities(&capability.Env{
-		DataDir: o.DataDir, Store: o.Store, Key: o.Key, Preview: o.Preview, Ask: o.Ask, SignIns: signin.New(o.Vault),
+		DataDir: o.DataDir, TriggerURL: o.TriggerURL, Store: o.Store, Key: o.Key, Preview: o.Preview, Ask: o.Ask, SignIns: signin.New(o.Vault),
 		Current: func() (*config.Config, *netpolicy.Policy) {
 			s := h.state.Load()
 			return s.config, s.policy

@@ -79,6 +79,8 @@ type Env struct {
 	Current func() (*config.Config, *netpolicy.Policy)
 	// DataDir is Braid's own data folder, which no connection may reach.
 	DataDir string
+	// TriggerURL is where this server's trigger listener is, or is empty.
+	TriggerURL string
 	// Store is Braid's database, and Key encrypts what is kept there. Both are nil in a command that has none.
 	// The store lies above this package, so a capability declares the methods that it needs and asserts them.
 	Store any

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -86,7 +87,14 @@ func (r *Runner) mayRecur(c *chain, target *flow) bool {
 // name it, so that the limits on child workflows hold. It does nothing when that is no run of this server.
 func (r *Runner) CalledBy(ctx context.Context, f *Firing, workflow, run string) error {
 	id, ok := store.ParseName(run)
-	if !ok || r.Workflow(workflow) == nil {
+	if !ok {
+		return nil
+	}
+	// A name that is not ASCII travels percent-encoded.
+	if plain, err := url.PathUnescape(workflow); err == nil && r.Workflow(workflow) == nil {
+		workflow = plain
+	}
+	if r.Workflow(workflow) == nil {
 		return nil
 	}
 	c, err := r.storedChain(ctx, id)

@@ -78,13 +78,23 @@ func TestARunAtWorkInThreeCrashesIsSetAsideAndCanBeRetried(t *testing.T) {
 
 func TestAWorkflowThatCallsItsOwnURLStopsAtTheDepthOfChildren(t *testing.T) {
 	t.Parallel()
-	s := Serve(t, Files{"braid.yaml": "network: {allow: [127.0.0.1]}", "again.json": `{"triggers": {"T": {"type": "Request"}}, "actions": {
-		"Again": {"type": "Http", "inputs": {"method": "POST", "uri": "@triggerBody().url", "body": "@triggerBody()"}}}}`})
-	url := s.URL("again")
-	Post(t, url, string(value.JSON(value.Obj("url", url)))).Want(202)
-	runs := finishedRuns(t, s, "again", 101)
-	last := s.API("GET", "/workflows/again/runs/"+value.Text(value.Field(runs[0], "name"))+"/actions/Again/contents/ActionOutputs", "")
-	if len(runs) != 101 || last.Text("body", "error", "code") != "WorkflowDepthExceeded" {
-		t.Errorf("there are %d runs, and the last got %s", len(runs), last.Body)
+	const onward = `"uri": "@triggerBody().url", "body": "@setProperty(triggerBody(), 'n', add(triggerBody().n, 1))"`
+	again := func(inputs, more string) string {
+		return onRequest(`, "conditions": [{"expression": "@less(triggerBody().n, 110)"}]`, `"Again": {"type": "Http", "inputs": {"method": "POST", `+onward+inputs+`}`+more+`}`)
 	}
+	s := Serve(t, Files{"braid.yaml": "network: {allow: [127.0.0.1]}", "again.json": again("", ""),
+		"quietly again.json": again("", `, "operationOptions": "SuppressWorkflowHeaders"`), "endless.json": again(`, "headers": {"x-ms-workflow-run-id": "none"}`, "")})
+	start := func(workflow string) {
+		Post(t, s.URL(workflow), string(value.JSON(value.Obj("url", s.URL(workflow), "n", int64(0))))).Want(202)
+	}
+	for _, workflow := range []string{"again", "quietly%20again"} {
+		start(workflow)
+		runs := finishedRuns(t, s, workflow, 101)
+		last := s.API("GET", "/workflows/"+workflow+"/runs/"+value.Text(value.Field(runs[0], "name"))+"/actions/Again/contents/ActionOutputs", "")
+		if len(runs) != 101 || last.Text("body", "error", "code") != "WorkflowDepthExceeded" {
+			t.Errorf("%s has %d runs, and the last got %s", workflow, len(runs), last.Body)
+		}
+	}
+	start("endless")
+	finishedRuns(t, s, "endless", 110)
 }

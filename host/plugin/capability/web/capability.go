@@ -62,7 +62,7 @@ func (k *caller) client() *Client {
 	cfg, policy := k.env.Current()
 	if c := k.current.Load(); c == nil || c.options.Config != cfg {
 		k.Close()
-		k.current.Store(New(Options{Config: cfg, Policy: policy, SignIns: k.env.SignIns}))
+		k.current.Store(New(Options{Config: cfg, Policy: policy, SignIns: k.env.SignIns, TriggerURL: k.env.TriggerURL}))
 	}
 	return k.current.Load()
 }
@@ -140,6 +140,9 @@ func (k *caller) request(s capability.Session, q *Request, message *wire.HTTPReq
 	q.Body, err = s.Decode(message.Body)
 	if err != nil {
 		return err
+	}
+	if !message.Tracked {
+		q.Untracked = Caller{s.Call().Workflow.Name, s.Call().Run}
 	}
 	return addHeaders(s, q, message.Headers, message.Tracked)
 }

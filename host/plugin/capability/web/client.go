@@ -39,6 +39,8 @@ type Options struct {
 	Proxy func(*http.Request) (*url.URL, error)
 	// Roots defaults to the system's certificate authorities.
 	Roots *x509.CertPool
+	// TriggerURL is where this server's trigger listener is, or is empty.
+	TriggerURL string
 }
 
 // Client serves one configuration. A new configuration gets a new Client, so that
@@ -96,6 +98,8 @@ type Request struct {
 	Body   value.Value
 	// Authentication is an Http action's, for the types that need a certificate or a token.
 	Authentication value.Value
+	// Untracked is set when Header does not name the calling run.
+	Untracked Caller
 }
 
 // Response is an answer, with its body read and decompressed.
@@ -131,6 +135,7 @@ func (c *Client) Do(ctx context.Context, q *Request) (Response, error) {
 	if q.Header == nil {
 		q.Header = http.Header{}
 	}
+	c.nameCaller(q, to.url)
 	var proof credentials
 	began := time.Now()
 	if !to.foreign {
