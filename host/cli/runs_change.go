@@ -195,7 +195,7 @@ func (r *runs) changeMany(cmd *cobra.Command, kind bulk.Kind, query url.Values, 
 			fmt.Fprintf(out, "  %s %s\n", field(problem, "run"), field(problem, "message"))
 		}
 	}
-	if field(job, "state") != string(bulk.Finished) || field(job, "failed") != "0" {
+	if field(job, "state") != string(bulk.Finished) || field(job, "failed") != "0" || field(job, "repeats", "failed") != "0" {
 		return cmp.Or(err, errReported)
 	}
 	return err

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/braidhost/braid/host/lang/definition"
@@ -82,19 +83,37 @@ func (k closing) where(condition string, args ...any) {
 		append([]any{string(k.state), int64(k.run.ID), micros(k.at), label(k.note), int64(k.run.FamilyID())}, args...)...)
 }
 
-// inherited holds when the latest failure of a family's line was only that of its children.
-const inherited = `(SELECT inherited FROM failures AS own WHERE own.family = ? AND own.line = ? ORDER BY own.id DESC LIMIT 1) = 1`
+// Blame says how much of a run's failure is that of its children. The numbers are stored.
+type Blame int64
+
+// The kinds of blame.
+const (
+	// OwnFailure is any in which more has failed than calls to children that failed.
+	OwnFailure Blame = 0
+	// ChildrenFailed is mended with those children. ChildrenFailedEarly has calls still to make after them.
+	ChildrenFailed      Blame = 1
+	ChildrenFailedEarly Blame = 2
+)
+
+// blame gives the Blame of the latest failure of a family's line, and inherited holds unless that is OwnFailure.
+const (
+	blame     = `(SELECT inherited FROM failures AS own WHERE own.family = ? AND own.line = ? ORDER BY own.id DESC LIMIT 1)`
+	inherited = blame + ` <> 0`
+)
 
 // parents closes each line above the run that failed only through children which it waited for, once none of those is open.
+// One with calls still to make stays open for a retry, unless that would do the work of a child that has been dismissed.
 func (k closing) parents() {
 	family := int64(k.run.FamilyID())
 	for _, line := range k.run.Line.Above() {
 		if !line.Awaits(k.run.Line) {
 			return
 		}
-		k.where(`line = ? AND `+inherited+` AND NOT EXISTS (SELECT 1 FROM failures AS child
-			WHERE child.family = ? AND child.line > ? AND child.line < ? AND length(child.line) = ? AND child.state || '' = 'Open')`,
-			string(line), family, string(line), family, string(line)+awaitedMark, string(line)+pastLine, int64(len(line)+stepLength))
+		const childIs = `EXISTS (SELECT 1 FROM failures AS child
+			WHERE child.family = ? AND child.line > ? AND child.line < ? AND length(child.line) = ? AND child.state || '' = `
+		children := []any{family, string(line) + awaitedMark, string(line) + pastLine, int64(len(line) + stepLength)}
+		k.where(`line = ? AND `+blame+` BETWEEN 1 AND (CASE WHEN `+childIs+`'Dismissed') THEN 2 ELSE 1 END) AND NOT `+childIs+`'Open')`,
+			slices.Concat([]any{string(line), family, string(line)}, children, children)...)
 	}
 }
 
@@ -132,13 +151,8 @@ func (s *Store) Undescribed(ctx context.Context, family ID, limit int) ([]Run, e
 }
 
 // Describe gives a failure its cause, and moves the line's earlier tries to that cause, so that one piece of work is in one group.
-// onlyChildren says that nothing failed in the run but calls to children that failed.
-func (c *Change) Describe(r *Run, cause string, onlyChildren bool) {
-	var flag int64
-	if onlyChildren {
-		flag = 1
-	}
-	c.add(`UPDATE failures SET cause = ?, inherited = ? WHERE id = ? AND superseded = 0`, label(cause), flag, int64(r.ID))
+func (c *Change) Describe(r *Run, cause string, whose Blame) {
+	c.add(`UPDATE failures SET cause = ?, inherited = ? WHERE id = ? AND superseded = 0`, label(cause), int64(whose), int64(r.ID))
 	if r.Family != 0 {
 		c.add(`UPDATE failures SET cause = ?, superseded = 1 WHERE family = ? AND line = ? AND id < ? AND state || '' = 'Open'`,
 			label(cause), int64(r.Family), string(r.Line), int64(r.ID))

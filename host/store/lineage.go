@@ -69,10 +69,13 @@ func (l Line) Above() (lines []Line) {
 	return lines
 }
 
+// Toward returns the line of l's own child on the way to a line below it.
+func (l Line) Toward(below Line) Line { return below[:len(l)+stepLength] }
+
 // Awaits reports whether a run of l waits for the call that leads to a line below it.
 func (l Line) Awaits(below Line) bool { return strings.HasPrefix(string(below), string(l)+awaitedMark) }
 
-// Relatives returns, oldest first, the runs of run's line and of the lines above it, and the operators' repeats below it that are under way.
+// Relatives returns, oldest first, the runs of run's line and of the lines above it, and the operators' repeats below it that are under way or have succeeded.
 func (s *Store) Relatives(ctx context.Context, run *Run) ([]Run, error) {
 	family, lines := int64(run.FamilyID()), append(run.Line.Above(), run.Line)
 	args := []any{family, family}
@@ -81,7 +84,7 @@ func (s *Store) Relatives(ctx context.Context, run *Run) ([]Run, error) {
 	}
 	return all(ctx, s, scanRun, `SELECT `+runColumns+` FROM runs WHERE id = ?
 		UNION ALL SELECT `+runColumns+` FROM runs WHERE family <> 0 AND family = ? AND line IN `+placeholders(len(lines))+`
-		UNION ALL SELECT `+runColumns+` FROM runs WHERE family <> 0 AND family = ? AND line > ? AND line < ? AND earlier <> 0 AND ended = 0
+		UNION ALL SELECT `+runColumns+` FROM runs WHERE family <> 0 AND family = ? AND line > ? AND line < ? AND earlier <> 0 AND (ended = 0 OR status || '' = 'Succeeded')
 		ORDER BY id`, append(args, family, string(run.Line), string(run.Line)+pastLine)...)
 }
 

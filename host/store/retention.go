@@ -41,7 +41,12 @@ type expired struct {
 	rows int64
 }
 
-// DeleteRuns deletes the runs that ended before cutoff and have no clean-up left, with their journals and receipts.
+// isExpired takes the cutoff as an ID and then twice as a time. A failure keeps its whole family, since mending it needs
+// them, until it has been closed for as long as other runs are kept.
+const isExpired = `id < ? AND ended <> 0 AND ended < ? AND wake = 0 AND NOT EXISTS (SELECT 1 FROM failures
+	WHERE failures.family = CASE runs.family WHEN 0 THEN runs.id ELSE runs.family END AND (state || '' = 'Open' OR closed >= ?))`
+
+// DeleteRuns deletes the runs that ended before cutoff and have no clean-up or failure left, with their journals and receipts.
 func (s *Store) DeleteRuns(ctx context.Context, cutoff time.Time) error {
 	var after ID
 	return gently(ctx, func() (bool, error) {
@@ -49,8 +54,8 @@ func (s *Store) DeleteRuns(ctx context.Context, cutoff time.Time) error {
 			err = row.Scan((*int64)(&e.id), &e.rows)
 			return e, err
 		}, `SELECT id, coalesce((SELECT max(seq) + 1 FROM journal WHERE run = runs.id), 1) FROM runs
-			WHERE id > ? AND id < ? AND ended <> 0 AND ended < ? AND wake = 0 ORDER BY id LIMIT ?`,
-			int64(after), int64(IDAt(cutoff)), micros(cutoff), int64(deleteRows))
+			WHERE id > ? AND `+isExpired+` ORDER BY id LIMIT ?`,
+			int64(after), int64(IDAt(cutoff)), micros(cutoff), micros(cutoff), int64(deleteRows))
 		if err != nil {
 			return false, err
 		}
@@ -75,7 +80,7 @@ func (s *Store) DeleteRuns(ctx context.Context, cutoff time.Time) error {
 
 // CountExpired returns the number of runs that DeleteRuns would delete.
 func (s *Store) CountExpired(ctx context.Context, cutoff time.Time) (int64, error) {
-	return one(ctx, s, scanValue[int64], `SELECT count(*) FROM runs WHERE id < ? AND ended <> 0 AND ended < ? AND wake = 0`, int64(IDAt(cutoff)), micros(cutoff))
+	return one(ctx, s, scanValue[int64], `SELECT count(*) FROM runs WHERE `+isExpired, int64(IDAt(cutoff)), micros(cutoff), micros(cutoff))
 }
 
 func (c *Change) forgetKeys(id ID) { c.add(`DELETE FROM receipts WHERE id = ?`, int64(id)) }

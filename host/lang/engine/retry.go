@@ -79,6 +79,8 @@ type RetryPlan struct {
 	Failed []Address
 	// Repeated counts, for each position in Workflow.Actions, the calls that succeeded and are made again because they follow a failure.
 	Repeated []int
+	// Unmade is true if the retry would also make calls that the failure has kept the run from.
+	Unmade bool
 }
 
 // PlanRetry returns what BeginRetry would do with a run's records, or its error.
@@ -87,7 +89,7 @@ func PlanRetry(w *definition.Workflow, records []Record) (RetryPlan, error) {
 	if err != nil {
 		return RetryPlan{}, err
 	}
-	told := RetryPlan{Repeated: make([]int, len(w.Actions))}
+	told := RetryPlan{Repeated: make([]int, len(w.Actions)), Unmade: plan.leftCallsUnmade()}
 	for _, n := range plan.failed {
 		told.Failed = append(told.Failed, Address{Action: n.action.Index, Path: n.frame.path})
 	}

@@ -21,6 +21,14 @@ type Standing struct {
 	UnderWay store.ID
 	// DoneBy is a run that has succeeded in this one's place, or 0.
 	DoneBy store.ID
+	// MendedChild is a repeat below the run that has succeeded, whose work a resubmit would do again, or 0.
+	MendedChild store.ID
+	// Returned is the run, this one or one above it, whose message has gone back to its queue, or 0.
+	Returned store.ID
+	// LostLocks is true if messages that the run's own actions took have gone back. A resubmit takes them anew, but a retry does not.
+	LostLocks bool
+	// Looping is a parent whose Until may still call for the same work, or 0.
+	Looping store.ID
 	// Failure is nil unless the run failed.
 	Failure *store.Failure
 }
@@ -39,12 +47,22 @@ func (h *History) Standing(ctx context.Context, run store.Run) (Standing, error)
 		if other.ID != run.ID && other.Again != "" && rival && !other.Finished() {
 			s.UnderWay = other.ID
 		}
+		if len(other.Line) > len(run.Line) && other.Finished() {
+			s.MendedChild = other.ID
+		}
 		if sameLine && other.ID > run.ID {
 			s.Later, s.Latest = append(s.Later, h.Shown(other)), other
 			if other.Status == definition.Succeeded {
 				s.DoneBy = other.ID
 			}
 		}
+	}
+	if err := h.findReturns(ctx, &s, relatives); err != nil {
+		return s, err
+	}
+	s.Looping, err = h.loopingParent(ctx, run, relatives)
+	if err != nil {
+		return s, err
 	}
 	s.Failure, err = h.Failure(ctx, run)
 	if s.Failure != nil && s.Failure.State == store.Mended && s.DoneBy == 0 {

@@ -60,14 +60,14 @@ func (s *Service) describe(ctx context.Context, family store.ID) error {
 		}
 		var change store.Change
 		for i := range runs {
-			cause, onlyChildren, err := s.causeOf(ctx, runs[i])
+			cause, blame, err := s.causeOf(ctx, runs[i])
 			if ctx.Err() != nil || errors.Is(err, store.ErrOffline) {
 				return cmp.Or(ctx.Err(), err)
 			} else if err != nil {
 				// A run that cannot be read is still a failure to show.
 				cause = runs[i].Workflow + "//" + runs[i].Code
 			}
-			change.Describe(&runs[i], cause, onlyChildren)
+			change.Describe(&runs[i], cause, blame)
 		}
 		if err := s.store.Commit(&change); err != nil || len(runs) < describeStep {
 			return err
@@ -76,15 +76,15 @@ func (s *Service) describe(ctx context.Context, family store.ID) error {
 }
 
 // causeOf names a failure's root cause as WORKFLOW/ACTION/CODE. The message is no part of that, as it tends to quote the order.
-func (s *Service) causeOf(ctx context.Context, summary store.Run) (cause string, onlyChildren bool, err error) {
+func (s *Service) causeOf(ctx context.Context, summary store.Run) (cause string, blame store.Blame, err error) {
 	defer value.Loading(&err)
 	run, err := s.history.View(ctx, summary)
 	if err != nil {
-		return "", false, err
+		return "", store.OwnFailure, err
 	}
 	chain, err := s.history.Causes(ctx, run)
 	if err != nil || len(chain) == 0 {
-		return run.Workflow + "//" + run.Code, false, err
+		return run.Workflow + "//" + run.Code, store.OwnFailure, err
 	}
 	root := chain[len(chain)-1]
 	cause = root.Run.Workflow + "/" + root.Action.Step.Name + "/"
@@ -92,19 +92,30 @@ func (s *Service) causeOf(ctx context.Context, summary store.Run) (cause string,
 		cause += fault.Code
 	}
 	if chain[0].Action.Step.Type == definition.Child {
-		onlyChildren, err = s.failedThroughChildren(ctx, run)
+		blame, err = s.blameOf(ctx, run)
 	}
-	return cause, onlyChildren, err
+	return cause, blame, err
+}
+
+func (s *Service) blameOf(ctx context.Context, run *history.Run) (store.Blame, error) {
+	plan, err := run.RetryPlan()
+	if errors.Is(err, engine.ErrNothingToRetry) {
+		return store.OwnFailure, nil
+	} else if err != nil {
+		return store.OwnFailure, err
+	}
+	onlyChildren, err := s.failedThroughChildren(ctx, run, plan)
+	switch {
+	case !onlyChildren:
+		return store.OwnFailure, err
+	case plan.Unmade:
+		return store.ChildrenFailedEarly, nil
+	}
+	return store.ChildrenFailed, nil
 }
 
 // failedThroughChildren reports whether all that a retry would take up are calls to children that did not succeed.
-func (s *Service) failedThroughChildren(ctx context.Context, run *history.Run) (bool, error) {
-	plan, err := run.RetryPlan()
-	if errors.Is(err, engine.ErrNothingToRetry) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
+func (s *Service) failedThroughChildren(ctx context.Context, run *history.Run, plan engine.RetryPlan) (bool, error) {
 	lines, err := s.store.UnsuccessfulLines(ctx, run.FamilyID())
 	if err != nil {
 		return false, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -21,6 +22,9 @@ import (
 var (
 	ErrUnderWay   = errors.New("a repeat is under way")
 	ErrDone       = errors.New("the work has been done")
+	ErrReturned   = errors.New("its message has gone back to the queue")
+	ErrLooping    = errors.New("a parent's Until may still call it again")
+	ErrPartlyDone = errors.New("a child has been mended")
 	ErrSuperseded = errors.New("the run has been repeated since")
 	ErrNotOpen    = errors.New("the run is not an open failure")
 	ErrNote       = fmt.Errorf("a dismissal needs a note of 1 to %d characters that says why", LongestNote)
@@ -65,15 +69,35 @@ func (req Request) audited(ctx context.Context) runner.With {
 	}
 }
 
-// Objection returns ErrUnderWay or ErrDone, with the run that it is about, when repeating a run would do its work twice.
+// Objection says why repeating a run would do its work twice, and names the run that this is about. It is nil if it would not.
 func Objection(s history.Standing) error {
 	switch {
 	case s.UnderWay != 0:
 		return fmt.Errorf("%w as the run %s", ErrUnderWay, s.UnderWay.Name())
 	case s.DoneBy != 0:
 		return fmt.Errorf("%w by the run %s", ErrDone, s.DoneBy.Name())
+	case s.Returned != 0:
+		return fmt.Errorf("%w, and the run %s no longer has its lock. Let the queue deliver it again or, if it is a dead letter, redrive it", ErrReturned, s.Returned.Name())
+	case s.Looping != 0:
+		return fmt.Errorf("%w. Wait for the loop in the run %s to end, or cancel that run", ErrLooping, s.Looping.Name())
+	case s.LostLocks:
+		return fmt.Errorf("%w, and a retry would not have its lock. Resubmit the run, which receives messages anew", ErrReturned)
 	}
 	return nil
+}
+
+// ResubmitObjection is Objection for a repeat that takes over nothing, not even the answers of mended children.
+func ResubmitObjection(s history.Standing) error {
+	s.LostLocks = false
+	if err := Objection(s); err != nil || s.MendedChild == 0 {
+		return err
+	}
+	return fmt.Errorf("%w by the run %s. A retry would take its answer, and run the rest", ErrPartlyDone, s.MendedChild.Name())
+}
+
+// IsObjection reports whether an error is one that Objection or ResubmitObjection gives.
+func IsObjection(err error) bool {
+	return slices.ContainsFunc([]error{ErrUnderWay, ErrDone, ErrReturned, ErrLooping, ErrPartlyDone}, func(known error) bool { return errors.Is(err, known) })
 }
 
 // decide makes a change on the strength of a run's standing. The commit fails if that has changed meanwhile, on any node, and decide then looks again.
@@ -120,7 +144,7 @@ func touched(s history.Standing) error {
 	case s.Failure != nil && s.Failure.State != store.Open:
 		return ErrNotOpen
 	}
-	return Objection(s)
+	return nil
 }
 
 // Retry starts a run that does only what is left of a run's work. It goes on from the latest try, which has come furthest.
@@ -159,7 +183,7 @@ func (s *Service) MendedByChild(ctx context.Context, run store.Run, standing his
 // Resubmit starts a run that does all of a run's work again. edit may be nil. With Anyway, warning is the objection that was overruled, or nil.
 func (s *Service) Resubmit(ctx context.Context, req Request, edit runner.Edit) (started store.ID, warning, err error) {
 	err = s.decide(ctx, req, func(run store.Run, standing history.Standing, with runner.With) (err error) {
-		warning = Objection(standing)
+		warning = ResubmitObjection(standing)
 		if warning != nil && !req.Anyway {
 			return warning
 		}

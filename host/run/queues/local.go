@@ -251,6 +251,7 @@ func (l *Local) carryOut(change *store.Change, was *store.Queued, v queue.Verdic
 	if !isDeadLetters(m.Queue) {
 		v = limited(v, m.Deliveries, settings.MaxDeliveryCount)
 	}
+	noteIfReturned(change, was.Holder, was.Taker, v)
 	switch {
 	case v.Action == wire.QueueComplete:
 		change.DeleteQueuedIfUnchanged(was)

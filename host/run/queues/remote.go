@@ -268,7 +268,10 @@ func (r *remote) Settle(ctx context.Context, s queue.Settlement) (engine.Effect,
 	}
 	row := *was
 	setVerdict(&row, s.Verdict)
-	return effect(func(change *store.Change) { change.SetDeliveryIfUnchanged(was, &row) }, func() { r.follow(&row) }), nil
+	return effect(func(change *store.Change) {
+		change.SetDeliveryIfUnchanged(was, &row)
+		noteIfReturned(change, was.Holder, was.Taker, s.Verdict)
+	}, func() { r.follow(&row) }), nil
 }
 
 // CloseSession implements queue.Queues.
@@ -294,6 +297,7 @@ func (s *Service) abandonLapsed(ctx context.Context) error {
 		row := was
 		setVerdict(&row, abandon)
 		change.SetDeliveryIfUnchanged(&was, &row)
+		noteIfReturned(&change, was.Holder, was.Taker, abandon)
 	}
 	return s.commitPage(&change, len(rows))
 }

@@ -244,6 +244,13 @@ func limited(v queue.Verdict, deliveries, most int) queue.Verdict {
 		Description: "Message could not be consumed after " + strconv.Itoa(deliveries) + " delivery attempts."}
 }
 
+// noteIfReturned keeps an operator from repeating a run whose message the queue has back. taker is empty for a trigger.
+func noteIfReturned(change *store.Change, holder store.ID, taker string, v queue.Verdict) {
+	if holder > 0 && (v.Action == wire.QueueAbandon || v.Action == wire.QueueDeadLetter) {
+		change.NoteReturned(holder, taker != "")
+	}
+}
+
 func storeFailure(err error) error {
 	if err == nil || errors.As(err, new(*wire.Error)) {
 		return err

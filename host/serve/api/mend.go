@@ -23,6 +23,7 @@ func Refusal(err error) error {
 	}{
 		{runner.ErrFinished, "WorkflowRunCanNotBeCancelled"}, {runner.ErrNotServed, "WorkflowNotServed"}, {engine.ErrNothingToRetry, "NothingToRetry"},
 		{mend.ErrUnderWay, "RepeatUnderWay"}, {mend.ErrDone, "AlreadyMended"}, {mend.ErrNotOpen, "NotAnOpenFailure"},
+		{mend.ErrReturned, "MessageReturned"}, {mend.ErrLooping, "ParentStillLooping"},
 	} {
 		if errors.Is(err, known.error) {
 			return exchange.Errorf(http.StatusConflict, known.code, "The request was not accepted: %v.", err)

@@ -24,6 +24,9 @@ type standing struct {
 // Taken reports whether a repeat would do the work a second time.
 func (s standing) Taken() bool { return mend.Objection(s.Standing) != nil }
 
+// PartlyTaken reports whether a resubmit would do any of the work a second time.
+func (s standing) PartlyTaken() bool { return mend.ResubmitObjection(s.Standing) != nil }
+
 // Open reports whether the run is an open failure.
 func (s standing) Open() bool { return s.Failure != nil && s.Failure.State == store.Open }
 
@@ -119,10 +122,6 @@ func (d *dashboard) confirmation(kind string) echo.HandlerFunc {
 	return func(c echo.Context) error { return d.confirm(c, http.StatusOK, kind, "") }
 }
 
-func isObjection(err error) bool {
-	return errors.Is(err, mend.ErrUnderWay) || errors.Is(err, mend.ErrDone)
-}
-
 // change does something to the run that the path names, and goes to the run that comes of it. A form
 // from before somebody else took up the work is answered with the page as it stands now.
 func (d *dashboard) change(c echo.Context, kind string, do func(mend.Request) (store.ID, error)) error {
@@ -132,7 +131,7 @@ func (d *dashboard) change(c echo.Context, kind string, do func(mend.Request) (s
 	}
 	id, err := do(requestFor(c, run))
 	switch {
-	case isObjection(err):
+	case mend.IsObjection(err):
 		return d.confirm(c, http.StatusConflict, kind, "")
 	case errors.Is(err, mend.ErrNote):
 		return d.confirm(c, http.StatusBadRequest, kind, capitalized(err.Error())+".")

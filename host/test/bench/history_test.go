@@ -65,7 +65,7 @@ func copyRuns(b *testing.B, database string, models []string, n int) error {
 		change.SaveRunIfUnchanged(&summary, []journal.Row{row})
 		change.NoteEnd(&summary)
 		if summary.Code != "" {
-			change.Describe(&summary, "order/Share/InvalidTemplate", false)
+			change.Describe(&summary, "order/Share/InvalidTemplate", store.OwnFailure)
 		}
 		if i%10_000 == 0 || i == n {
 			err, change = s.Commit(change), &store.Change{}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -191,6 +192,38 @@ func TestJobsThatOverlapOrAreRestartedRepeatEachRunOnce(t *testing.T) {
 	wantTexts(t, "the job", []string{s.API("GET", "/api/jobs/"+job, "").Text("state")}, "Finished")
 }
 
+func TestABulkCommandFailsIfItsRunsFailAgain(t *testing.T) {
+	s := Serve(t, Files{"w.json": onRequest("", shareOut)})
+	s.Run("w", Post(t, s.URL("w"), `{"quantity": 0}`).RunName())
+	wantCommand(t, s, 1, "runs retry --open --yes", "1 failed again")
+	wantCommand(t, s, 1, "runs resubmit --open --yes --json")
+}
+
+func TestRetentionKeepsOpenFailuresAndTheirRelatives(t *testing.T) {
+	files := func(backend *orderDesk) Files {
+		return Files{"braid.yaml": "retention: PT0.5S", "order.json": backend.child(),
+			"batch.json": onRequest("", `"Each": {"type": "Foreach", "foreach": "@triggerBody()", "actions": {`+callWorkflow("order", "item()")+`}}`)}
+	}
+	for name, start := range map[string]func(*testing.T, Files) *Server{
+		"SQLite":     func(t *testing.T, f Files) *Server { return Serve(t, f) },
+		"PostgreSQL": func(t *testing.T, f Files) *Server { return onPostgres(t, 1, f)[0] },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			backend := newOrderDesk(t, func(order string) bool { return order == "2" })
+			s := start(t, files(backend))
+			batch := s.Run("batch", Post(t, s.URL("batch"), "[1, 2]").RunName()).Text("id")
+			later := Post(t, s.URL("order"), "3").Want(http.StatusOK).RunName()
+			Eventually(t, "a later run is deleted", func() bool { return s.API("GET", "/api/runs/"+later, "").Status == http.StatusNotFound })
+			wantTexts(t, "what is kept", slices.Sorted(slices.Values(allPages(s, "/api/runs", "properties", "status"))), "Failed", "Failed", "Succeeded")
+			backend.refuse(refuseNone)
+			s.API("POST", batch+"/retry", "").Want(http.StatusAccepted)
+			Eventually(t, "all is deleted", func() bool { return len(allPages(s, "/api/runs", "name")) == 0 })
+			backend.wantEachOnce(3)
+		})
+	}
+}
+
 func TestAFailureStaysOpenWhenItsRepeatIsCancelled(t *testing.T) {
 	backend := newOrderDesk(t, refuseAll)
 	s := Serve(t, Files{"w.json": onRequest("", backend.place("triggerBody()"))})
@@ -255,16 +288,23 @@ func TestParentsAndChildrenMendEachOther(t *testing.T) {
 
 	top = fail("[41, 42]")
 	wantTexts(t, "children", []string{finishJob(t, s, "resubmit?workflow=order").Text("done")}, "2")
-	nothingToDo()
-	wantErrorCode(t, s.API("POST", top+"/retry", ""), http.StatusConflict, "AlreadyMended")
-	s.API("POST", top+"/retry?finish=true", "").Want(http.StatusAccepted)
+	// The report has not been sent, so the parents stay open. Only a retry sends it without placing the orders again.
+	wantOpen(t, s, 2)
+	wantCommand(t, s, 1, "runs resubmit --open --yes", "A retry would take its answer")
+	wantCommand(t, s, 0, "runs retry --open --yes")
 	nothingToDo()
 	wantErrorCode(t, s.API("POST", top+"/retry?finish=true", ""), http.StatusConflict, "AlreadyMended")
 	backend.want("/report", "2", "2", "2", "2")
 
 	s.API("POST", fail("[51, 52]")+"/dismiss", `{"note": "a test"}`).Want(http.StatusOK)
 	nothingToDo()
-	backend.wantEachOnce(8)
+
+	// A retry of the parents would place the dismissed order.
+	fail("[61, 62]")
+	s.API("POST", firstOrder()+"/dismiss", `{"note": "a test"}`).Want(http.StatusOK)
+	s.API("POST", firstOrder()+"/retry", "").Want(http.StatusAccepted)
+	nothingToDo()
+	backend.wantEachOnce(9)
 }
 
 func TestHandledFailuresAreRetriedAndThePlanNamesWhatRunsAgain(t *testing.T) {

@@ -43,3 +43,25 @@ func TestAnUntilThatTriesAChildAgainPlacesItsOrderOnce(t *testing.T) {
 	wantOpen(t, s, 0)
 	backend.wantEachOnce(6)
 }
+
+func TestAChildIsNotMendedWhileItsParentsUntilGoesOn(t *testing.T) {
+	backend := newOrderDesk(t, refuseAll)
+	gate := newOrderDesk(t, refuseNone)
+	release := gate.hold()
+	s := Serve(t, Files{"order.json": backend.child(), "parent.json": onRequest("", `
+		"Again": {"type": "Until", "expression": "@false", "limit": {"count": 1}, "actions": {`+callWorkflow("order", "triggerBody()")+`,
+			"Rest": {"type": "Http", "runAfter": {"Call": ["Failed"]}, "inputs": `+gate.request("/place", "x")+`}}},
+		"After": {"type": "HttpWebhook", "runAfter": {"Again": ["Succeeded"]}, "inputs": {"subscribe": `+gate.request("/after", "x")+`}}`)})
+	Post(t, s.URL("parent"), "1")
+	gate.got("/place", 1)
+	child := allPages(s, "/api/runs?workflow=order", "id")[0]
+	backend.refuse(refuseNone)
+	wantErrorCode(t, s.API("POST", child+"/retry", ""), http.StatusConflict, "ParentStillLooping")
+	wantCommand(t, s, 1, "runs resubmit --open --yes", "Wait for the loop")
+
+	// The parent still runs, but its loop has ended.
+	release()
+	gate.got("/after", 1)
+	s.Run("order", s.API("POST", child+"/retry", "").Want(http.StatusAccepted).RunName())
+	backend.wantEachOnce(1)
+}

@@ -52,3 +52,33 @@ func TestAPausedServerFiresOnlyWhatIsResumed(t *testing.T) {
 	s.Start()
 	twoMore("held")
 }
+
+func TestAPausedPollOrWebhookCallsNobodyUntilItIsResumed(t *testing.T) {
+	t.Parallel()
+	p := newPartner(t)
+	polling := func(path string) string {
+		return `{"actions": {}, "triggers": {"T": {"type": "Http", "inputs": ` + p.request(path, "") + `, ` + eachSecond + `}}}`
+	}
+	s := New(t, Files{"poll.json": polling("/poll"), "clock.json": polling("/clock"),
+		"hook.json": p.reporting(`{"type": "HttpWebhook", "inputs": {"subscribe": `+p.request("/subscribe", "@listCallbackUrl()")+
+			`, "unsubscribe": `+p.request("/unsubscribe", "")+`}}`, "/events", "@triggerBody()")})
+	s.Args = []string{"--paused"}
+	s.Start()
+	twoTicks := func() { p.got("/clock", len(p.got("/clock", 0))+2) }
+	wantCommand(t, s, 0, "resume clock")
+	twoTicks()
+	p.want("/poll")
+	p.want("/subscribe")
+
+	wantCommand(t, s, 0, "resume poll hook")
+	callback := p.got("/subscribe", 1)[0]
+	p.got("/poll", 1)
+	wantCommand(t, s, 0, "pause poll hook")
+	twoTicks()
+	polls := p.got("/poll", 0)
+	twoTicks()
+	p.want("/poll", polls...)
+	p.want("/unsubscribe")
+	Post(t, callback, `"still subscribed"`).Want(http.StatusAccepted)
+	p.want("/events", "still subscribed")
+}
