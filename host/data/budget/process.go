@@ -2,6 +2,7 @@ package budget
 
 import (
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"sync"
 	"time"
@@ -60,3 +61,19 @@ func (*Process) Collect() { runtime.GC() }
 
 // Outside returns the memory of the process that Go's collector does not know of.
 func (p *Process) Outside() int64 { return p.read().outside }
+
+// hugeFrom is the size from which an allocation may be worth a collection of its own.
+const hugeFrom = 32 << 20
+
+// BeforeAllocating frees the garbage if n bytes are a large part of the heap. A batch goes through several forms
+// of about its own size, and the collector would otherwise free one only after the next had been made.
+func BeforeAllocating(n int) {
+	if n < hugeFrom {
+		return
+	}
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	if uint64(n) >= heap[0].Value.Uint64()/4 {
+		debug.FreeOSMemory()
+	}
+}

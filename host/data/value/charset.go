@@ -46,7 +46,7 @@ func InCharset(v Value, body *Content, contentType string) (*Content, error) {
 	var data []byte
 	encoding, err := htmlindex.Get(charset)
 	if err == nil {
-		data, err = encoding.NewEncoder().Bytes(body.data)
+		data, err = encoding.NewEncoder().Bytes(body.inMemory())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the body cannot be written in the charset %q; use utf-8", charset)

@@ -109,7 +109,7 @@ func buildContent(o *Object, contentType string) (*Content, error) {
 		var whole *Content
 		whole, err = encodeMultipart(contentType, parts)
 		if err == nil {
-			c.Type, c.data, c.source = whole.Type, whole.data, whole.source
+			c.Type, c.data, c.source = whole.Type, whole.inMemory(), whole.source
 		}
 	case isForm:
 		c.data = encodeForm(fields)

@@ -57,7 +57,7 @@ func deepCopy(v Value) Value {
 		return mapItems(v, deepCopy)
 	case *Content:
 		copied := *v
-		copied.data = slices.Clone(v.data)
+		copied.data, copied.insertions = v.AppendBytes(nil), nil
 		return &copied
 	case *Object:
 		if packed, ok := Pack(strings.Clone(v.Packed())); ok {

@@ -69,7 +69,7 @@ func (j *jsonPieces) add(v Value, size int64) {
 	case *Content:
 		j.text = append(AppendString(append(j.text, `{"`+typeKey+`":`...), v.Type), `,"`+dataKey+`":"`...)
 		if v.source == nil {
-			j.text = base64.StdEncoding.AppendEncode(j.text, v.data)
+			j.text = base64.StdEncoding.AppendEncode(j.text, v.inMemory())
 		} else {
 			j.pieces = append(j.pieces, NewContent("", j.text), StoredContent("", &base64Source{v}))
 			j.text = j.text[len(j.text):]

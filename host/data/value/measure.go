@@ -101,7 +101,7 @@ func (m *measurer) measure(v Value) extent {
 		return m.object(v)
 	case *Content:
 		e := m.object(v.Extra)
-		e.size = max(e.size, int64(len(v.data))) // Extra is another view of the same bytes
+		e.size = max(e.size, int64(v.sizeInMemory())) // Extra is another view of the same bytes
 		if v.source != nil {
 			e.size = max(e.size, MaxInline+1)
 		}

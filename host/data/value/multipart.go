@@ -35,7 +35,7 @@ func decodeMultipart(ctx context.Context, c *Content, depth int) (*Object, error
 		if err != nil {
 			return nil, fmt.Errorf("part %d of the multipart body is damaged, or the boundary is not %q: %w", len(parts)+1, boundary, err)
 		}
-		inMemory += len(body.data)
+		inMemory += body.sizeInMemory()
 		if c.source != nil && inMemory > MaxParsed {
 			return nil, fmt.Errorf("the multipart body's text, JSON and small files add up to more than %d MB", MaxParsed>>20)
 		}
@@ -102,7 +102,7 @@ func encodeMultipart(contentType string, parts []Value) (*Content, error) {
 func digest(sum hash.Hash, body *Content) {
 	switch source := body.source.(type) {
 	case nil:
-		sum.Write(body.data)
+		sum.Write(body.inMemory())
 	case *joined:
 		for _, piece := range source.pieces {
 			digest(sum, piece)

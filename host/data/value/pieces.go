@@ -10,7 +10,7 @@ import (
 // Slice returns the bytes from one offset up to another, both within the content. It loads none of them.
 func (c *Content) Slice(from, to int64) *Content {
 	if c.source == nil {
-		return NewContent(c.Type, c.data[from:to:to])
+		return NewContent(c.Type, c.rangeInMemory(int(from), int(to)))
 	}
 	return StoredContent(c.Type, &section{c.source, from, to - from})
 }

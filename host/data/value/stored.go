@@ -12,7 +12,7 @@ const (
 	// MaxContent bounds content that is streamed. It is Azure's limit on a message that is sent in chunks.
 	MaxContent = 1 << 30
 	// MaxLoaded bounds stored content that is brought into memory whole.
-	MaxLoaded = 256 << 20
+	MaxLoaded = 512 << 20
 	// MaxParsed bounds the JSON, text, XML and forms that are read as such. Larger ones stay envelopes.
 	MaxParsed = 100 << 20
 	// MaxInline is the size up to which any content is kept in memory.
@@ -68,12 +68,12 @@ func StoredContent(contentType string, source Source) *Content {
 
 // WithType returns an envelope of the same bytes under another content type.
 func (c *Content) WithType(contentType string) *Content {
-	return &Content{Type: contentType, data: c.data, source: c.source}
+	return &Content{Type: contentType, data: c.data, insertions: c.insertions, source: c.source}
 }
 
 // WithExtra returns an envelope of the same bytes with that Extra.
 func (c *Content) WithExtra(extra *Object) *Content {
-	return &Content{Type: c.Type, data: c.data, source: c.source, Extra: extra}
+	return &Content{Type: c.Type, data: c.data, insertions: c.insertions, source: c.source, Extra: extra}
 }
 
 // Source returns where the bytes are, or nil when they are in memory.
@@ -87,7 +87,7 @@ func (c *Content) Size() int64 {
 	case c.source != nil:
 		return c.source.Size()
 	}
-	return int64(len(c.data))
+	return int64(c.sizeInMemory())
 }
 
 // Open returns the bytes as a stream, which holds one chunk in memory and needs no closing.
@@ -95,7 +95,7 @@ func (c *Content) Open(ctx context.Context) *io.SectionReader {
 	if c.source != nil {
 		return io.NewSectionReader(c.source.Open(ctx), 0, c.Size())
 	}
-	return io.NewSectionReader(bytes.NewReader(c.data), 0, c.Size())
+	return io.NewSectionReader(bytes.NewReader(c.inMemory()), 0, c.Size())
 }
 
 // CopyTo writes the bytes to w.
@@ -103,7 +103,7 @@ func (c *Content) CopyTo(ctx context.Context, w io.Writer) (err error) {
 	switch {
 	case c == nil:
 	case c.source == nil:
-		_, err = w.Write(c.data)
+		_, err = w.Write(c.inMemory())
 	default:
 		_, err = io.CopyBuffer(struct{ io.Writer }{w}, c.Open(ctx), make([]byte, 256<<10))
 	}
@@ -116,7 +116,7 @@ func (c *Content) Load() ([]byte, error) {
 	case c == nil:
 		return nil, nil
 	case c.source == nil:
-		return c.data, nil
+		return c.inMemory(), nil
 	case c.Size() > MaxLoaded:
 		return nil, tooLargeToLoad(c.Size(), MaxLoaded)
 	}

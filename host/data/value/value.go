@@ -24,9 +24,11 @@ type Number string
 // Content is an envelope. Expressions and JSON see it as an object with "$content-type" and
 // "$content"; base64 is made only then. Its bytes are in memory or, when they are many, in a Source.
 type Content struct {
-	Type   string
-	data   []byte
-	source Source
+	Type string
+	// data is read through inMemory, which applies insertions.
+	data       []byte
+	insertions *Insertions
+	source     Source
 	// Extra holds "$formdata" or "$multipart", and is nil for other content.
 	Extra *Object
 	// NormalXML says that the bytes are XML as xml() writes it, so xml() need not read it again.

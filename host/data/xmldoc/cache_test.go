@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
-	"sync"
 	"testing"
 	"weak"
 
@@ -13,6 +12,10 @@ import (
 )
 
 const splitPath = `//*[local-name()="PurchaseOrder" and namespace-uri()="http://www.adventure-works.com"]`
+
+var uncached *Cache
+
+func ask(doc value.Value, path string) (value.Value, error) { return uncached.XPath(doc, path, nil) }
 
 // batch makes orders of about 500 bytes each.
 func batch(orders int) string {
@@ -40,23 +43,17 @@ func TestEachKindOfSourceIsParsedOnce(t *testing.T) {
 	text := batch(50)
 	body := value.NewContent("application/xml", []byte(text))
 	spelledOut, _ := value.AsObject(body)
-	for _, source := range []value.Value{text, body, spelledOut, testkit.Must(ToJSON(body))} {
-		var hits [8]value.Value
-		var docs [8]*value.Content
-		var wg sync.WaitGroup
-		for i := range docs {
-			wg.Go(func() {
-				docs[i] = testkit.Must(Normalize(source))
-				hits[i] = testkit.Must(XPath(docs[i], splitPath))
-			})
+	for _, source := range []value.Value{text, body, spelledOut, testkit.Must(uncached.ToJSON(body))} {
+		var c Cache
+		split := func() (*value.Content, []value.Value) {
+			doc := testkit.Must(c.Normalize(source))
+			return doc, testkit.Must(c.XPath(doc, splitPath, nil)).([]value.Value)
 		}
-		wg.Wait()
-		for i := range docs {
-			if docs[i] != docs[0] || len(hits[i].([]value.Value)) != 50 {
-				t.Errorf("%T: call %d parsed again, or found other orders", source, i)
-			}
+		first, _ := split()
+		if again, hits := split(); again != first || len(hits) != 50 {
+			t.Errorf("%T was parsed again, or gave %d orders", source, len(hits))
 		}
-		if n := testing.AllocsPerRun(5, func() { testkit.Must(XPath(testkit.Must(Normalize(source)), splitPath)) }); n > 4 {
+		if n := testing.AllocsPerRun(5, func() { split() }); n > 4 {
 			t.Errorf("%T: a repeated query makes %v allocations", source, n)
 		}
 	}
@@ -95,37 +92,57 @@ func TestSiblingQueriesAreLinear(t *testing.T) {
 	}
 }
 
-func TestCacheKeepsToItsBudgetAndEmptiesWhenIdle(t *testing.T) {
-	c := cache{budget: 100_000}
-	hot := batch(20)
-	first := testkit.Must(c.load(hot))
-	for range 20 {
-		testkit.Must(c.load(batch(20)))
-		if testkit.Must(c.load(hot)) != first {
+func TestALargeDocumentOutlastsManySmallOnes(t *testing.T) {
+	var c Cache
+	table := batch(500)
+	first := testkit.Must(c.load(table))
+	for range 3 {
+		for range 100 {
+			testkit.Must(c.load(batch(10)))
+		}
+		if testkit.Must(c.load(table)) != first {
 			t.Fatal("the document in use was dropped")
 		}
 	}
-	if len(c.entries) > 4 {
-		t.Errorf("%d entries are over the budget", len(c.entries))
-	}
-	if huge := batch(500); testkit.Must(c.load(huge)) != c.entries[0].doc || len(c.entries) != 1 {
-		t.Errorf("a document over the budget should stay, alone; there are %d", len(c.entries))
-	}
-	c.sweep()
-	c.sweep()
-	if len(c.entries) != 0 {
-		t.Error("an idle entry stayed")
+	if len(c.entries) > 2*creditTimes {
+		t.Errorf("%d entries are kept", len(c.entries))
 	}
 }
 
-func TestASplitBatchIsLetGoOnce(t *testing.T) {
-	text := batch(batchHits)
-	for _, wantKept := range []bool{false, true} {
-		index := weak.Make(testkit.Must(documents.load(text)))
-		hits := testkit.Must(XPath(testkit.Must(Normalize(text)), splitPath)).([]value.Value)
+func TestAnIndexIsHeldOnlyOnceItHasBeenMissed(t *testing.T) {
+	var c Cache
+	text := batch(100)
+	survives := func(then func()) bool {
+		index := weak.Make(testkit.Must(c.load(text)))
+		c.Rest()
+		then()
 		runtime.GC()
-		if kept := index.Value() != nil; kept != wantKept || len(hits) != batchHits {
-			t.Errorf("%d orders, and the index is kept: %v", len(hits), kept)
+		return index.Value() != nil
+	}
+	if first, second, released := survives(func() {}), survives(func() {}), survives(c.Release); first || !second || released {
+		t.Errorf("kept after the first use: %v; the second: %v; a release: %v", first, second, released)
+	}
+}
+
+func TestTheOrdersOfABatchAreNotCopied(t *testing.T) {
+	const orders = 2000
+	q := query{document: testkit.Must(parse(batch(orders))), allowance: maxWork}
+	set := testkit.Must(compile(splitPath)).nodes(focus{&q, root, 1, 1})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	hits, _ := q.results(set)
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / orders; each > 110 {
+		t.Errorf("an order takes %d bytes beside the batch", each)
+	}
+	last := hits.([]value.Value)[orders-1].(*value.Content)
+	whole := string(last.Bytes())
+	if !strings.HasPrefix(whole, `<PurchaseOrder Number="2000" Date="2030-01-20" xmlns="http://www.adventure-works.com"><Address`) || last.Size() != int64(len(whole)) {
+		t.Errorf("the last order is %s, of size %d", whole, last.Size())
+	}
+	for from := range 100 {
+		if got := string(last.Slice(int64(from), int64(from+30)).Bytes()); got != whole[from:from+30] {
+			t.Fatalf("from byte %d it reads %q", from, got)
 		}
 	}
 }
@@ -144,15 +161,15 @@ func BenchmarkSplit(b *testing.B) {
 }
 
 func BenchmarkOrder(b *testing.B) {
-	order := testkit.Must(XPath(testkit.Must(Normalize(batch(1))), splitPath)).([]value.Value)[0]
+	order := testkit.Must(ask(testkit.Must(uncached.Normalize(batch(1))), splitPath)).([]value.Value)[0]
 	b.Run("xpath", func(b *testing.B) {
 		for b.Loop() {
-			testkit.Must(XPath(testkit.Must(Normalize(order)), `string(/*/*[local-name()="Address"]/*[local-name()="Name"])`))
+			testkit.Must(ask(testkit.Must(uncached.Normalize(order)), `string(/*/*[local-name()="Address"]/*[local-name()="Name"])`))
 		}
 	})
 	b.Run("json", func(b *testing.B) {
 		for b.Loop() {
-			testkit.Must(ToJSON(order))
+			testkit.Must(uncached.ToJSON(order))
 		}
 	})
 }
@@ -160,15 +177,16 @@ func BenchmarkOrder(b *testing.B) {
 func TestParseBytesCoversTheIndexOnce(t *testing.T) {
 	for _, item := range []string{"<i/>x", "<a>x</a>", `<a b="1"/>`} {
 		text := "<r>" + strings.Repeat(item, 10_000) + "</r>"
-		announced := ParseBytes(text)
-		d, err := documents.load(text)
+		var c Cache
+		announced := c.ParseBytes(text)
+		d, err := c.load(text)
 		if err != nil {
 			t.Fatal(err)
 		}
 		if taken := int64(cap(d.nodes)*nodeBytes + len(d.text)); taken > announced {
 			t.Errorf("%s took %d bytes, and %d were announced", item, taken, announced)
 		}
-		if again := ParseBytes(text); again != 0 {
+		if again := c.ParseBytes(text); again != 0 {
 			t.Errorf("%s is parsed, yet %d more bytes are announced", item, again)
 		}
 	}

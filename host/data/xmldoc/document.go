@@ -42,6 +42,8 @@ type document struct {
 	nodes   []node
 	uris    []string // as written, so still escaped; the first is ""
 	content *value.Content
+	// source is the value that it was read from, which a Cache knows by its address.
+	source value.Value
 	// The prolog's parts, under the names that they have in JSON.
 	declaration, doctype *value.Object
 	memo                 *memo // nil for a small document

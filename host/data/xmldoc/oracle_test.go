@@ -88,9 +88,9 @@ func TestXPathAgreesWithLibxml2(t *testing.T) {
 		cmd := exec.Command(xmllint, "--xpath", "concat("+strings.Join(probes, ",'~',")+",'~')", "-")
 		cmd.Stdin = strings.NewReader(source)
 		answers := strings.Split(string(testkit.Must(cmd.Output())), "~")
-		doc := testkit.Must(Normalize(source))
+		doc := testkit.Must(uncached.Normalize(source))
 		for i, probe := range probes {
-			if got := testkit.Must(XPath(doc, probe)); got != answers[i] {
+			if got := testkit.Must(ask(doc, probe)); got != answers[i] {
 				t.Errorf("seed %d: %s\n got %.80q\nwant %.80q", seed, probe[:strings.Index(probe, ", ' '")], got, answers[i])
 			}
 		}
@@ -114,7 +114,7 @@ func TestHitsAgreeWithXmlquery(t *testing.T) {
 		g := generator{Rand: rand.New(rand.NewPCG(seed, 2))}
 		source := g.document(4)
 		want := xmlquery.Find(testkit.Must(xmlquery.Parse(strings.NewReader(source))), "//*")
-		hits := testkit.Must(XPath(testkit.Must(Normalize(source)), "//*")).([]value.Value)
+		hits := testkit.Must(ask(testkit.Must(uncached.Normalize(source)), "//*")).([]value.Value)
 		if len(hits) != len(want) {
 			t.Fatalf("seed %d: %d hits, want %d", seed, len(hits), len(want))
 		}

@@ -7,12 +7,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/braidhost/braid/host/data/budget"
 	"github.com/braidhost/braid/host/data/value"
 )
 
 const (
 	maxDepth = 500
-	maxNodes = 30_000_000
+	maxNodes = 60_000_000
 	maxBytes = 512 << 20 // escaping can grow text sixfold, and offsets have 32 bits
 
 	xmlURI = "http://www.w3.org/XML/1998/namespace"
@@ -24,6 +25,8 @@ type parser struct {
 	*document
 	src string
 	pos int
+	// unindexed makes it keep only the nodes of open elements, and unwritten makes it skip the normal form.
+	unindexed, unwritten bool
 
 	out    []byte // the normal form of src[:copied]
 	copied int
@@ -73,29 +76,60 @@ func (p *parser) failAt(pos int, format string, args ...any) {
 	panic(fault{value.NewSyntaxError(p.src, pos, format, args...)})
 }
 
-func parse(src string) (_ *document, err error) {
+// scan reads a whole document.
+func (p *parser) scan(src string) (err error) {
 	defer catch(&err)
 	if len(src) > maxBytes {
-		return nil, fmt.Errorf("the XML is larger than %d MB", maxBytes>>20)
+		return fmt.Errorf("the XML is larger than %d MB", maxBytes>>20)
 	}
-	src = strings.TrimPrefix(src, "\ufeff")
-	d := &document{nodes: make([]node, 1, likelyNodes(src)), uris: append(make([]string, 0, 4), "")}
-	p := parser{document: d, src: src}
-	if i := illegalChar(src); i >= 0 {
-		r, _ := utf8.DecodeRuneInString(src[i:])
+	p.src = strings.TrimPrefix(src, "\ufeff")
+	room := 64
+	if !p.unindexed {
+		room = likelyNodes(p.src)
+		budget.BeforeAllocating(room * nodeBytes)
+	}
+	p.document = &document{nodes: make([]node, 1, room), uris: append(make([]string, 0, 4), "")}
+	if i := illegalChar(p.src); i >= 0 {
+		r, _ := utf8.DecodeRuneInString(p.src[i:])
 		p.failAt(i, "XML cannot hold the character %U; check the text's encoding", r)
 	}
 	p.topLevel()
 	p.close(root)
-	d.text = src
-	if p.out != nil {
-		d.text = asString(append(p.out, src[p.copied:]...))
+	return nil
+}
+
+func check(src string) (*document, error) {
+	p := parser{unindexed: true, unwritten: true}
+	return nil, p.scan(src)
+}
+
+func parse(src string) (*document, error) {
+	// A document this large was loaded for the occasion. Writing its normal form first lets go of it before there is an index.
+	if len(src) > value.MaxParsed {
+		first := parser{unindexed: true}
+		if err := first.scan(src); err != nil {
+			return nil, err
+		}
+		src = first.normalForm()
 	}
+	var p parser
+	if err := p.scan(src); err != nil {
+		return nil, err
+	}
+	d := p.document
+	d.text = p.normalForm()
 	d.content = envelope(d.text)
 	if len(d.text) >= cacheFrom {
 		d.memo = newMemo(len(d.text))
 	}
 	return d, nil
+}
+
+func (p *parser) normalForm() string {
+	if p.out == nil {
+		return p.src
+	}
+	return asString(append(p.out, p.src[p.copied:]...))
 }
 
 // likelyNodes sizes the index so that it need not grow. A leaf's two tags are two nodes, with its text,
@@ -106,7 +140,7 @@ func likelyNodes(src string) int {
 
 // rewrite puts normal in place of the source from start to the current position.
 func (p *parser) rewrite(start int, normal string) {
-	if p.src[start:p.pos] == normal {
+	if p.unwritten || p.src[start:p.pos] == normal {
 		return
 	}
 	if p.out == nil {
@@ -281,7 +315,10 @@ func (p *parser) element(s scope) {
 }
 
 func (p *parser) elementContent(s scope) {
-	for {
+	for kept := len(p.nodes); ; {
+		if p.unindexed {
+			p.nodes = p.nodes[:kept]
+		}
 		p.textRun(s)
 		if p.pos == len(p.src) || p.at("</") {
 			return

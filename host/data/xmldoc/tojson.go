@@ -20,8 +20,8 @@ const (
 )
 
 // ToJSON is json() of an XML envelope, by Json.NET's conventions.
-func ToJSON(doc value.Value) (value.Value, error) {
-	d, err := loadEnvelope(doc)
+func (c *Cache) ToJSON(doc value.Value) (value.Value, error) {
+	d, err := c.loadEnvelope(doc)
 	if err != nil {
 		return nil, err
 	}

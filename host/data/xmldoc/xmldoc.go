@@ -2,8 +2,8 @@
 //
 // One parser checks a document, rewrites it in the normal form that xml() returns, and indexes
 // that text with 20 bytes a node. Queries read the index, and a matched element is a slice of the
-// text. Larger documents are cached by the identity of their source, with what queries found in
-// them, so that a loop over a batch does not repeat the work.
+// text. A run's Cache keeps larger documents, with what queries found in them, so that a loop
+// over a batch does not repeat the work.
 //
 // XPath 1.0 is evaluated here because antchfx/xpath 1.3.9 answers everyday workflow queries
 // wrongly, such as *[local-name()='line'][1] and order['x' = id], and takes quadratic time for
@@ -23,22 +23,28 @@ const ContentType = "application/xml;charset=utf-8"
 
 // Normalize is xml(): it takes XML text, an envelope or a JSON object, and gives XML in normal
 // form. A fault in the text is a *value.SyntaxError.
-func Normalize(v value.Value) (*value.Content, error) {
-	if c, ok := v.(*value.Content); ok && c.NormalXML {
-		return c, nil
+func (c *Cache) Normalize(v value.Value) (*value.Content, error) {
+	if content, ok := v.(*value.Content); ok && content.NormalXML {
+		return content, nil
 	}
-	d, err := documents.load(v)
+	d, err := c.load(v)
 	if err != nil {
 		return nil, err
 	}
 	return d.content, nil
 }
 
+// Check returns the error that Normalize would. It builds neither the normal form nor an index.
+func Check(v value.Value) error {
+	_, err := read(v, check)
+	return err
+}
+
 // IsXML reports whether an envelope's content type is an XML one.
 func IsXML(c *value.Content) bool { return c.NormalXML || value.IsXMLType(c.Type) }
 
-// read parses any value that xml() takes.
-func read(v value.Value) (*document, error) {
+// read gives parse the text of any value that xml() takes.
+func read(v value.Value, parse func(string) (*document, error)) (*document, error) {
 	if text, ok := v.(string); ok {
 		return parse(text)
 	}
@@ -61,11 +67,11 @@ func read(v value.Value) (*document, error) {
 }
 
 // loadEnvelope is for the functions that take only what is XML already.
-func loadEnvelope(v value.Value) (*document, error) {
+func (c *Cache) loadEnvelope(v value.Value) (*document, error) {
 	if value.Field(v, "$content-type") == nil {
 		return nil, fmt.Errorf("expected XML but got a value of type %s; convert it with xml()", value.TypeName(v))
 	}
-	return documents.load(v)
+	return c.load(v)
 }
 
 func envelope(text string) *value.Content {
@@ -81,7 +87,7 @@ func asBytes(text string) []byte  { return unsafe.Slice(unsafe.StringData(text),
 // Pretty indents XML for people to read. Elements that hold text are left on one line,
 // so that no value changes.
 func Pretty(data []byte) (string, error) {
-	d, err := read(value.NewContent("", data))
+	d, err := read(value.NewContent("", data), parse)
 	if err != nil {
 		return "", err
 	}

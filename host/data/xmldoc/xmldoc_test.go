@@ -35,7 +35,7 @@ var normalForms = [][2]string{
 func TestNormalize(t *testing.T) {
 	for _, c := range normalForms {
 		for _, source := range c {
-			if got := string(testkit.Must(Normalize(source)).Bytes()); got != c[1] {
+			if got := string(testkit.Must(uncached.Normalize(source)).Bytes()); got != c[1] {
 				t.Errorf("%q\n got %q\nwant %q", source, got, c[1])
 			}
 		}
@@ -80,8 +80,9 @@ func TestMalformedXMLIsPlaced(t *testing.T) {
 		`<!DOCTYPE a [<!ENTITY e "&e;">]><a>&e;</a>`:              "16 levels",
 		`<!DOCTYPE a [<!ENTITY e SYSTEM "other.txt">]><a>&e;</a>`: "nothing is fetched",
 	} {
-		_, err := Normalize(source)
+		_, err := uncached.Normalize(source)
 		wantError(t, source, err, want)
+		wantError(t, source, Check(source), want)
 	}
 }
 
@@ -102,11 +103,11 @@ func TestEncodingsGiveTheSameXML(t *testing.T) {
 		"Latin-1":                    testkit.Must(charmap.ISO8859_1.NewEncoder().String(declaring("ISO-8859-1"))),
 	} {
 		for _, contentType := range []string{"application/xml", "Text/XML", "application/soap+xml", ""} {
-			doc, err := Normalize(testkit.Must(value.DecodeBody(contentType, []byte(body))))
+			doc, err := uncached.Normalize(testkit.Must(value.DecodeBody(contentType, []byte(body))))
 			if err != nil || string(doc.Bytes()) != want {
 				t.Fatalf("%s as %q: got %q, %v", name, contentType, value.Text(doc), err)
 			}
-			if got := value.Field(testkit.Must(ToJSON(doc)), "n"); got != "Jürgen" {
+			if got := value.Field(testkit.Must(uncached.ToJSON(doc)), "n"); got != "Jürgen" {
 				t.Errorf("%s as %q: JSON has %q", name, contentType, got)
 			}
 		}
@@ -132,12 +133,12 @@ func TestJSONMapping(t *testing.T) {
 		{toXML, `<o><title>x</title></o>`, `{"o":{"dc:title":"x"}}`},
 	} {
 		if c.direction != toXML {
-			if got := string(value.JSON(testkit.Must(ToJSON(testkit.Must(Normalize(c.xml)))))); got != c.json {
+			if got := string(value.JSON(testkit.Must(uncached.ToJSON(testkit.Must(uncached.Normalize(c.xml)))))); got != c.json {
 				t.Errorf("%s\n got %s\nwant %s", c.xml, got, c.json)
 			}
 		}
 		if c.direction != toJSON {
-			if got := string(testkit.Must(Normalize(testkit.Must(value.ParseJSONString(c.json)))).Bytes()); got != c.xml {
+			if got := string(testkit.Must(uncached.Normalize(testkit.Must(value.ParseJSONString(c.json)))).Bytes()); got != c.xml {
 				t.Errorf("%s\n got %s\nwant %s", c.json, got, c.xml)
 			}
 		}
@@ -155,7 +156,7 @@ func TestJSONThatIsNotXML(t *testing.T) {
 		`{"a":{"b":"\u0000"}}`:           "at /a/b: XML cannot hold the character U+0000",
 		`{"a":{"#cdata-section":"]]>"}}`: "cannot contain ]]>",
 	} {
-		_, err := Normalize(testkit.Must(value.ParseJSONString(source)))
+		_, err := uncached.Normalize(testkit.Must(value.ParseJSONString(source)))
 		wantError(t, source, err, want)
 	}
 }
@@ -191,17 +192,17 @@ func FuzzNormalize(f *testing.F) {
 	}
 	f.Add(namespaced)
 	f.Fuzz(func(t *testing.T, source string) {
-		doc, err := Normalize(source)
+		doc, err := uncached.Normalize(source)
 		if err != nil {
 			return
 		}
-		if again, err := Normalize(string(doc.Bytes())); err != nil || string(again.Bytes()) != string(doc.Bytes()) {
+		if again, err := uncached.Normalize(string(doc.Bytes())); err != nil || string(again.Bytes()) != string(doc.Bytes()) {
 			t.Fatalf("%q changes when read again: %v", doc.Bytes(), err)
 		}
-		for _, hit := range testkit.Must(XPath(doc, "//* | //@* | //text() | //comment() | //processing-instruction()")).([]value.Value) {
+		for _, hit := range testkit.Must(ask(doc, "//* | //@* | //text() | //comment() | //processing-instruction()")).([]value.Value) {
 			if c, ok := hit.(*value.Content); ok {
 				testkit.Must(Pretty(c.Bytes()))
-				_, _ = Normalize(testkit.Must(ToJSON(c))) // it may refuse, but must not panic
+				_, _ = uncached.Normalize(testkit.Must(uncached.ToJSON(c))) // it may refuse, but must not panic
 			}
 		}
 	})

@@ -58,9 +58,9 @@ var shopQueries = [][2]string{
 
 func checkQueries(t *testing.T, source string, cases [][2]string) {
 	t.Helper()
-	doc := testkit.Must(Normalize(source))
+	doc := testkit.Must(uncached.Normalize(source))
 	for _, c := range cases {
-		if got, err := XPath(doc, c[0]); err != nil || show(got) != c[1] {
+		if got, err := ask(doc, c[0]); err != nil || show(got) != c[1] {
 			t.Errorf("%s\n got %s %v\nwant %s", c[0], show(got), err, c[1])
 		}
 	}
@@ -82,7 +82,7 @@ func TestXPathNamespaces(t *testing.T) {
 }
 
 func TestXPathErrors(t *testing.T) {
-	doc := testkit.Must(Normalize(shop))
+	doc := testkit.Must(uncached.Normalize(shop))
 	for path, want := range map[string]string{
 		"":                        "but the text ends",
 		"/r/":                     "column 4: expected a name",
@@ -98,10 +98,10 @@ func TestXPathErrors(t *testing.T) {
 		"'open":                   "never closed",
 		strings.Repeat("(", 5000): "nested more than",
 	} {
-		_, err := XPath(doc, path)
+		_, err := ask(doc, path)
 		wantError(t, path, err, want)
 	}
-	_, err := XPath(shop, "/r")
+	_, err := ask(shop, "/r")
 	wantError(t, "a string", err, "convert it with xml()")
 }
 

@@ -112,7 +112,7 @@ func (r *Run) startLoop(n *node, started Record) error {
 }
 
 func (r *Run) foreachItems(n *node) (value.Value, error) {
-	v, err := r.evaluate(n.action.Expression, r.envAt(n))
+	v, err := r.evaluateUpTo(maxBatch, n.action.Expression, r.envAt(n))
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 const MaxRequestBody = value.MaxParsed
 
 // DecodeRequestBody turns a request's body into a value, or returns a *Fault. Malformed JSON or XML is refused
-// here, where the caller can be told what is wrong. The parsed XML stays cached for the run that will read it.
+// here, where the caller can be told what is wrong.
 func DecodeRequestBody(contentType string, data []byte) (value.Value, error) {
 	return DecodeRequestContent(context.Background(), value.NewContent(cmp.Or(contentType, value.TypeBinary), data))
 }
@@ -26,11 +26,7 @@ func DecodeRequestContent(ctx context.Context, content *value.Content) (value.Va
 		return nil, err
 	}
 	if err == nil && body != nil && content.Source() == nil && value.IsXMLType(content.Type) {
-		// A document has its text again, and an index.
-		if err := budget.From(ctx).Take(ctx, 2*content.Size()); err != nil {
-			return nil, err
-		}
-		_, err = xmldoc.Normalize(body)
+		err = xmldoc.Check(body)
 	}
 	if err != nil {
 		return nil, InvalidContent(err)

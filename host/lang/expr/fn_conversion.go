@@ -127,7 +127,7 @@ func toJSON(a args) (value.Value, error) {
 		return value.ParseJSONSpending(v, a.work.Spend)
 	case *value.Content:
 		if xmldoc.IsXML(v) {
-			return xmldoc.ToJSON(v)
+			return a.work.documents().ToJSON(v)
 		}
 		return parseContent(v, a.work.Spend)
 	}
@@ -138,9 +138,9 @@ func toXML(a args) (value.Value, error) {
 	if value.Exceeds(a.at[0], maxBytes) {
 		return nil, errTooLarge
 	}
-	return xmldoc.Normalize(a.at[0])
+	return a.work.documents().Normalize(a.at[0])
 }
 
 func xpath(a args) (value.Value, error) {
-	return xmldoc.XPathSpending(a.at[0].(*value.Content), a.text(1), a.work.Check)
+	return a.work.documents().XPath(a.at[0].(*value.Content), a.text(1), a.work.Check)
 }

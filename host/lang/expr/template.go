@@ -58,6 +58,7 @@ func (t *Template) Eval(env Env) (_ value.Value, err error) {
 	work := env.Work()
 	before := work.spent()
 	v, err := t.code.run(env)
+	work.evaluated()
 	// A piece that is cut from a long text shares its storage, and the run would keep all of that for it.
 	if made := work.spent().bytes - before.bytes; err == nil && made >= detachFrom {
 		v = value.Detach(v, made/detachPart)

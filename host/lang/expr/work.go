@@ -17,6 +17,7 @@ type Work struct {
 	// total only grows. metered is what it was when Meter was last told.
 	total, metered cost
 	growth
+	xml xmldoc.Cache
 
 	// The rest is kept only while evaluations repeat.
 	repeating bool
@@ -60,6 +61,24 @@ func (w *Work) SetRepeating(repeating bool) {
 		w.results, w.marks, w.indexes = nil, nil, nil
 	}
 	w.repeating = repeating
+}
+
+func (w *Work) documents() *xmldoc.Cache {
+	if w == nil {
+		return nil
+	}
+	return &w.xml
+}
+
+// evaluated follows the evaluation of a template.
+func (w *Work) evaluated() {
+	if w == nil {
+		return
+	}
+	w.xml.Rest()
+	if !w.repeating {
+		w.xml.Release()
+	}
 }
 
 func (w *Work) isRepeating() bool { return w != nil && w.repeating }
@@ -193,11 +212,16 @@ func jsonBytes(a args, bulk int64) int64 {
 
 // xmlBytes counts a document's text and its index.
 func xmlBytes(a args, bulk int64) int64 {
-	if content, ok := a.at[0].(*value.Content); ok && content.NormalXML {
-		return 0
+	switch v := a.at[0].(type) {
+	case *value.Object:
+		return 2 * bulk
+	case *value.Content:
+		if v.NormalXML {
+			return 0
+		}
 	}
-	return max(2*bulk, xmldoc.ParseBytes(a.at[0]))
+	return a.work.documents().ParseBytes(a.at[0])
 }
 
 // xpathBytes counts the document, which is parsed again if the cache has let it go. The query spends for itself.
-func xpathBytes(a args, _ int64) int64 { return xmldoc.ParseBytes(a.at[0]) }
+func xpathBytes(a args, _ int64) int64 { return a.work.documents().ParseBytes(a.at[0]) }

@@ -24,7 +24,6 @@ import (
 	"github.com/braidhost/braid/host/data/schedule"
 	"github.com/braidhost/braid/host/data/secret"
 	"github.com/braidhost/braid/host/data/value"
-	"github.com/braidhost/braid/host/data/xmldoc"
 	"github.com/braidhost/braid/host/lang/catalogue"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
@@ -127,7 +126,6 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	}
 	r.memory = budget.New(0, options.Gauge)
 	r.memory.AddCache(r.dropParked)
-	r.memory.AddCache(xmldoc.DropCache)
 	r.chains, _ = lru.New[store.ID, *chain](1 << 14)
 	r.suspects = make(chan struct{}, 1)
 	r.SetConfig(options.Config)

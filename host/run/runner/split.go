@@ -36,6 +36,7 @@ func (r *Runner) enqueueBatch(tx *txn, f *Firing, firing store.ID, origin engine
 		for i, seed := range chunk {
 			items[i] = value.Obj("outputs", seed.Outputs, "tracking", cmp.Or(seed.ClientTrackingID, origin.ClientTrackingID))
 		}
+		clear(chunk) // A large batch then gives up its items as it is encoded.
 		id := r.NewID()
 		payload := r.SealHeld(tx.change, id, value.Obj("version", f.Workflow.Version, "trigger", f.Trigger.Name, "firing", int64(firing), "items", items,
 			"traceparent", origin.Traceparent, "tracestate", origin.Tracestate, "parent", origin.Parent, "depth", int64(origin.Depth), "handling", origin.Handling,

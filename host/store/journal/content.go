@@ -40,7 +40,27 @@ func (*absent) Load() ([]byte, error)              { return nil, errAbsent }
 func (*absent) ReadAt([]byte, int64) (int, error)  { return 0, errAbsent }
 func (a *absent) Open(context.Context) io.ReaderAt { return a }
 
+// spliced writes content whose bytes have no address of their own, and so is known by its envelope.
+func (e *encoder) spliced(c *value.Content) {
+	id, at := identity{unsafe.Pointer(c), tagContent}, e.here()
+	if k, ok := e.earlier(id); ok {
+		e.byte(tagSame)
+		e.place(k.place)
+		return
+	}
+	e.tagged(tagContent, c.Type)
+	e.byte(tagString)
+	e.uint(int(c.Size()))
+	e.buf = c.AppendBytes(e.buf)
+	e.byte(tagNull)
+	e.remember(id, at, 0)
+}
+
 func (e *encoder) content(c *value.Content) {
+	if c.IsSpliced() && c.Extra == nil {
+		e.spliced(c)
+		return
+	}
 	source, isStored := c.Source().(value.Referable)
 	if isStored && c.Size() <= e.table.copyUpTo {
 		// Content that cannot be loaded now is still better referred to than lost.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"unsafe"
 
+	"github.com/braidhost/braid/host/data/budget"
 	"github.com/braidhost/braid/host/data/value"
 )
 
@@ -107,10 +108,11 @@ func generation(largest int) int { return max(16<<20, 2*largest) }
 
 // encoder writes one section of a row.
 type encoder struct {
-	buf    []byte
-	seq    int
-	sealed bool
-	table  *table
+	buf        []byte
+	seq        int
+	sealed     bool
+	table      *table
+	remembered int
 }
 
 func (e *encoder) byte(b byte) { e.buf = append(e.buf, b) }
@@ -198,10 +200,17 @@ func (e *encoder) endsEarlier(tail identity, length int) bool {
 }
 
 func (e *encoder) remember(id identity, at place, length int) {
-	if id.address != nil && len(e.buf)-at.offset >= shareFrom {
-		e.table.put(id, known{at, length})
+	size := len(e.buf) - at.offset
+	if id.address == nil || size < shareFrom || size < longString && e.remembered >= maxRemembered {
+		return
 	}
+	e.remembered++
+	e.table.put(id, known{at, length})
 }
+
+// maxRemembered bounds the small values of one section that later ones can refer to. The table would otherwise
+// take a third as much memory as a large batch. An item beyond that is written once more when it is used.
+const maxRemembered = 1 << 15
 
 func (e *encoder) string(s string) {
 	if len(s) < shareFrom {
@@ -279,7 +288,13 @@ const (
 )
 
 // reserve makes room for about n bytes at once. Growing step by step would leave several times as much garbage.
-func (e *encoder) reserve(n int) { e.buf = slices.Grow(e.buf, min(n+n/16, 256<<20)) }
+func (e *encoder) reserve(n int) {
+	n = min(n+n/16, value.MaxContent)
+	if n > cap(e.buf)-len(e.buf) {
+		budget.BeforeAllocating(n)
+		e.buf = slices.Grow(e.buf, n)
+	}
+}
 
 func (e *encoder) object(o *value.Object) {
 	id, at := identity{unsafe.Pointer(o), tagObject}, e.here()

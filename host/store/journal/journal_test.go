@@ -183,6 +183,22 @@ func TestLargeValueIsStoredOnceAcrossARestart(t *testing.T) {
 	}
 }
 
+func TestTheOrdersOfABatchAreSharedUpToALimit(t *testing.T) {
+	markup, namespace := []byte("<o>"+strings.Repeat("x", 300)+"</o>"), &value.Insertions{{At: 2, Text: ` xmlns="u"`}}
+	orders := make([]value.Value, maxRemembered+1)
+	for i := range orders {
+		orders[i] = value.Spliced("application/xml", markup, namespace)
+	}
+	rows := write([]engine.Record{{Kind: engine.Started, Inputs: orders}, {Kind: engine.Started, Inputs: orders[0], Outputs: orders[maxRemembered]}})
+	if size := len(rows[1].Data); size < len(markup) || size > 2*len(markup) {
+		t.Errorf("using a shared order and a copied one took %d bytes", size)
+	}
+	used := readAll(t, NewReader(key, fetchFrom(rows)), rows[1:])[0]
+	if want := `<o xmlns="u"` + string(markup[2:]); value.Text(used.Inputs) != want || value.Text(used.Outputs) != want {
+		t.Errorf("they read back as %.40s and %.40s", value.Text(used.Inputs), value.Text(used.Outputs))
+	}
+}
+
 func TestValueUsedUpFromTheFrontIsStoredOnce(t *testing.T) {
 	queue := slices.Repeat([]value.Value{strings.Repeat("x", 100)}, 1000)
 	text := strings.Repeat("x", 100_000)

@@ -38,6 +38,30 @@ func BenchmarkLargeBatch(b *testing.B) {
 	}
 }
 
+// BenchmarkHugeBatch splits a million orders, which are about 500 MB, as they are and with the line breaks of a saved file.
+func BenchmarkHugeBatch(b *testing.B) {
+	const orders = 1_000_000
+	backend, plain := newStub(b), orderBatch(orders)
+	for _, c := range []struct{ name, workflow, batch string }{
+		{"split", "split", plain}, {"spliton", "spliton", plain},
+		{"lines", "split", strings.ReplaceAll(plain, "<PurchaseOrder ", "\r\n  <PurchaseOrder ")},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			s := startBraid(newBraid(b, backend))
+			defer s.server.Kill()
+			backend.orders.Store(0)
+			start := time.Now()
+			// The answer would come after the time for which a caller may wait.
+			go postOnce(s.urls[c.workflow], "application/xml", c.batch) //nolint:errcheck // the backend's count is the check
+			for step := int64(orders / 50); step <= orders; step += orders / 50 {
+				e2e.Eventually(b, "the backend has more orders", func() bool { return backend.orders.Load() >= step })
+			}
+			peak := megabytes(s.pid, "VmHWM")
+			report(b, time.Since(start).Seconds(), "s", peak, "MB-peak", peak*(1<<20)/float64(len(c.batch)), "times-input")
+		})
+	}
+}
+
 // BenchmarkLoops runs work without I/O over 10,000 and 100,000 items.
 func BenchmarkLoops(b *testing.B) {
 	const items = `"@triggerBody()"`
