@@ -15,7 +15,7 @@ import (
 // files identifies the database and its log as the writer has them open. An open file can be
 // written after it has lost its name, and all that went into it would vanish with the process.
 type files struct {
-	database, log fs.FileInfo
+	database, log fileID
 	// lost is the error for writes while a name leads elsewhere.
 	lost error
 }
@@ -35,15 +35,15 @@ func (b *Backend) checkFiles(ctx context.Context, conn driver.Conn) (logSize int
 }
 
 // stillThere compares a file with what it was when first seen.
-func stillThere(path string, first *fs.FileInfo) (size int64, same bool) {
-	info, err := os.Stat(path)
+func stillThere(path string, first *fileID) (size int64, same bool) {
+	id, size, err := look(path)
 	if err != nil {
-		return 0, *first == nil || !errors.Is(err, fs.ErrNotExist)
+		return 0, *first == fileID{} || !errors.Is(err, fs.ErrNotExist)
 	}
-	if *first == nil {
-		*first = info
+	if *first == (fileID{}) {
+		*first = id
 	}
-	return info.Size(), os.SameFile(*first, info)
+	return size, sameFile(*first, id)
 }
 
 // rescue copies all that the writer's open files hold to a new one, and says what the operator is to do.
