@@ -227,6 +227,9 @@ func (h *Host) release(p *loaded) {
 	p.calls--
 }
 
+// Loading reports whether a plugin is being compiled.
+func (h *Host) Loading() bool { return h.compiling.Load() > 0 }
+
 // compile serves every waiting call, so it has no one's context. A failure is forgotten, so that the next call tries again.
 func (h *Host) compile(p *loaded, c *compilation) {
 	// Loading leaves garbage of many times the module's size, which an idle server would keep for minutes.

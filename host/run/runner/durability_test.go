@@ -28,21 +28,20 @@ func fanOut(takes func(branch int) string) string {
 
 func TestCommitsThatACallerWaitsFor(t *testing.T) {
 	for name, c := range map[string]struct {
-		flow        string
-		calls       time.Duration
-		least, most time.Duration
+		flow           string
+		calls, commits time.Duration
 	}{
-		"echo":    {steps(`"type":"Compose","inputs":"@triggerBody()"`, respond("@outputs('a0')")), 0, 1, 1},
-		"fan-out": {fanOut(func(i int) string { return fmt.Sprint(10*(i+1), "ms") }), 150 * time.Millisecond, 3, 3},
-		// An outcome that just misses its run's commit waits for the next.
-		"fan-out in step": {fanOut(func(int) string { return "100ms" }), 200 * time.Millisecond, 3, 5},
+		"echo":    {steps(`"type":"Compose","inputs":"@triggerBody()"`, respond("@outputs('a0')")), 0, 1},
+		"fan-out": {fanOut(func(i int) string { return fmt.Sprint(10*(i+1), "ms") }), 150 * time.Millisecond, 3},
+		// Outcomes that come a moment apart share a commit.
+		"fan-out in step": {fanOut(func(i int) string { return fmt.Sprint(99_600+100*i, "us") }), 200 * time.Millisecond, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, files{"w": c.flow}, func(w *world) {
 				w.set(func() { w.commitTime = time.Millisecond })
 				began := time.Now()
 				w.want(testkit.Must(w.ask("w", `"done"`)).Body, "done")
-				if commits := (time.Since(began) - c.calls) / time.Millisecond; commits < c.least || commits > c.most {
+				if commits := (time.Since(began) - c.calls) / time.Millisecond; commits != c.commits {
 					t.Errorf("the caller waited for %d commits", commits)
 				}
 				w.wantAll("w", 1, definition.Succeeded)

@@ -103,6 +103,18 @@ func TestBatchGivesEachItemOneRunInOrderUnderALimit(t *testing.T) {
 	})
 }
 
+func TestABatchStaysInItsQueueWhileAPluginIsCompiled(t *testing.T) {
+	simulate(t, files{"w": flow(splitOn, chain("a", call("1ms", "@{triggerBody()}")))}, func(w *world) {
+		w.loading.Store(true)
+		w.fire("w", numbers(100))
+		w.pass(5 * time.Second)
+		w.want(strings.Join(w.bodies(), ","), "")
+		w.loading.Store(false)
+		w.pass(time.Second)
+		w.wantAll("w", 100, definition.Succeeded)
+	})
+}
+
 func TestWaitingRunsAreRowsAndComeBackAfterEviction(t *testing.T) {
 	const runs = 200
 	// Each holds 200 KB, so that together they overflow the memory for parked runs.

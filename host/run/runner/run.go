@@ -136,6 +136,10 @@ func (x *run) post(e event) bool {
 
 func (x *run) postLocked(e event) {
 	x.events = append(x.events, e)
+	x.wakeLocked()
+}
+
+func (x *run) wakeLocked() {
 	if !x.driving {
 		x.driving = true
 		x.unpark()

@@ -37,6 +37,8 @@ type Plugins interface {
 	Call(ctx context.Context, call *plugin.Call) engine.Outcome
 	// Bytes returns a user's plugin, so that it can be stored with the versions that pin it.
 	Bytes(digest string) []byte
+	// Loading reports whether calls are waiting for a plugin to be compiled.
+	Loading() bool
 }
 
 // Options wires a runner.

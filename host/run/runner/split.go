@@ -127,8 +127,9 @@ func (r *Runner) feed(ctx context.Context, f *flow, chunks chan<- store.Item) er
 
 // roomForChunk waits until a workflow may take a chunk, or ctx ends. A tenth of its allowance is left for new callers,
 // and runs that would only wait for a slot are better left in the queue, where another node can take them.
+// So are those that would wait for a plugin, which takes seconds to compile the first time.
 func (r *Runner) roomForChunk(ctx context.Context, f *flow) bool {
-	for (r.overloaded(f, 10) || r.slots.backedUp(f)) && schedule.Sleep(ctx, chunkPace) {
+	for (r.overloaded(f, 10) || r.slots.backedUp(f) || r.options.Plugins.Loading()) && schedule.Sleep(ctx, chunkPace) {
 		continue
 	}
 	return ctx.Err() == nil

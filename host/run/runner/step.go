@@ -7,7 +7,6 @@ import (
 
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
-	"github.com/braidhost/braid/host/plugin"
 	"github.com/braidhost/braid/host/store"
 	"github.com/braidhost/braid/host/store/journal"
 )
@@ -183,10 +182,7 @@ func (x *run) act(answer *engine.Response, calls []*engine.Call, cancels []conte
 	for _, cancel := range cancels {
 		cancel()
 	}
-	for _, call := range calls {
-		x.slots--
-		x.launch(call)
-	}
+	x.launchAll(calls)
 	x.releaseSlots()
 	x.tellObservers(finished)
 	if !finished {
@@ -199,28 +195,4 @@ func (x *run) act(answer *engine.Response, calls []*engine.Call, cancels []conte
 	if r.options.OnFinish != nil {
 		r.options.OnFinish(x.row)
 	}
-}
-
-// launch makes a call, which holds a slot until it returns.
-func (x *run) launch(call *engine.Call) {
-	r := x.runner
-	ctx, cancel := context.WithCancel(r.life)
-	if x.calls == nil {
-		x.calls = map[*engine.Call]context.CancelFunc{}
-	}
-	x.calls[call] = cancel
-	request := &plugin.Call{
-		Workflow: x.workflow, Step: &call.Step.Step, Address: call.Address, Inputs: call.Inputs, State: call.State, Attempt: call.Attempt, Repeat: call.Repeat,
-		Run: x.name, TrackingID: call.TrackingID, ClientTrackingID: x.engine.ClientTrackingID(),
-		Traceparent: x.traceparent(&call.Address), Tracestate: x.engine.Origin().Tracestate,
-	}
-	r.spawn(func() {
-		defer cancel()
-		outcome := r.call(ctx, request)
-		// A call that was cut short says nothing about the other side, so it stays in flight in the journal.
-		if ctx.Err() != nil || !x.post(event{call: call, outcome: &outcome}) {
-			outcome.Effects.Done(false)
-		}
-		r.releaseSlot(x.flow)
-	})
 }

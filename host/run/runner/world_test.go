@@ -27,6 +27,7 @@ import (
 	"github.com/braidhost/braid/host/store/journal"
 	"github.com/braidhost/braid/host/store/sqlite"
 	"github.com/braidhost/braid/host/test/testkit"
+	"sync/atomic"
 )
 
 var key = testkit.Must(secret.Parse(strings.Repeat("ab", 32)))
@@ -95,6 +96,9 @@ type world struct {
 	maxRecursion int
 	// onCall, when set, sees each call the first time that it is sent, and may answer it.
 	onCall func(*plugin.Call) *engine.Outcome
+
+	// loading says that a plugin is being compiled.
+	loading atomic.Bool
 
 	mu        sync.Mutex
 	workflows []*definition.Workflow
@@ -245,6 +249,8 @@ func (s *server) Close() error { return nil }
 func (s *server) Shrink(ctx context.Context) (bool, error) { return s.world.disk.Shrink(ctx) }
 
 func (s *server) Bytes(digest string) []byte { return []byte(digest) }
+
+func (s *server) Loading() bool { return s.world.loading.Load() }
 
 // Call answers https://shop.test/DURATION with the body that it was sent, DURATION after that first came.
 // A body that starts with "bad" gets 400, and one that starts with "flaky" 500 at the first attempt.

@@ -66,6 +66,7 @@ func simulate(t *testing.T, story func(*world)) {
 	})
 }
 
+func (w *world) Loading() bool                  { return false }
 func (w *world) Bytes(string) []byte            { return nil }
 func (w *world) Catalogue() catalogue.Catalogue { return builtIns() }
 
