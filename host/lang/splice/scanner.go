@@ -18,6 +18,9 @@ type scanner struct {
 	// backslashes is true in PostgreSQL's E'...', and depth counts the comments within a comment.
 	backslashes bool
 	depth       int
+	// literal is what the open one holds so far. It is kept only if runsText says that the query runs SQL from a literal.
+	literal  []byte
+	runsText bool
 	// body is the tag of the dollar quotes around a block of code, which is read as the rest of the query is.
 	body string
 	// subscripts counts the open brackets that some databases read as a subscript, and others as quoting a name.
@@ -42,13 +45,14 @@ type group struct {
 }
 
 func newScanner(l Language, pieces []Piece) *scanner {
-	unclosed := 0
+	unclosed, runs := 0, false
 	for _, piece := range pieces {
 		if !piece.Data {
 			unclosed += strings.Count(piece.Text, "/*") - strings.Count(piece.Text, "*/")
+			runs = runs || l == SQL && mayRunText(piece.Text)
 		}
 	}
-	return &scanner{language: l, nests: unclosed == 0, groups: []group{{item: clausePlace}}}
+	return &scanner{language: l, nests: unclosed == 0, runsText: runs, groups: []group{{item: clausePlace}}}
 }
 
 func (s *scanner) group() *group { return &s.groups[len(s.groups)-1] }
@@ -64,8 +68,11 @@ func (s *scanner) read(text string) {
 		var n int
 		if s.closer != "" {
 			n = s.readEnclosed(text)
+			if s.runsText {
+				s.literal = append(s.literal, text[:n]...)
+			}
 		} else {
-			n = s.readToken(text)
+			n, s.literal = s.readToken(text), s.literal[:0]
 		}
 		s.last, text = text[n-1], text[n:]
 	}

@@ -201,6 +201,8 @@ func (s *scanner) fitEnclosed(data string, escapes Escapes, next string) (string
 		return backslashed(data, s.closer, escapes&Backslashes), nil
 	case s.backslashes:
 		return backslashed(data, s.closer, escapes), nil
+	case s.inInnerLiteral():
+		return doubledTwice(data, escapes), nil
 	}
 	return doubled(data, s.closer, escapes), nil
 }

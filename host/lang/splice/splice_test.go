@@ -43,6 +43,9 @@ func TestJoin(t *testing.T) {
 			{`SELECT $$«a$»$$`, refused},
 			{`DO $b$ BEGIN PERFORM '«O'H»'; END $b$; SELECT «1»`, `DO $b$ BEGIN PERFORM 'O''H'; END $b$; SELECT 1`},
 			{`DO $b$ BEGIN PERFORM '«$b$»'; END $b$`, refused},
+			{`EXEC('SELECT 1 WHERE a = ''«O'H»'' AND b = ''«O''H»'' AND c = ''«O''''H»'''); SELECT 'it''s «'»'`,
+				`EXEC('SELECT 1 WHERE a = ''O''''H'' AND b = ''O''''H'' AND c = ''O''''H'''); SELECT 'it''s '''`},
+			{`INSERT INTO log VALUES ('SELECT ''«O'H»''')`, `INSERT INTO log VALUES ('SELECT ''O''H''')`},
 
 			{`UPDATE t SET n = n + «-1.5», s = «N'O''H'», b=«True» WHERE id = «7» AND x BETWEEN «1» AND «2»`, same},
 			{`a = 1-«-1»`, `a = 1- -1`},

@@ -50,6 +50,9 @@ func TestSplicedDataStaysDataOnEachDatabase(t *testing.T) {
 				try(rows(`"$apply": "filter(id gt 0)/groupby((unit_x0020_price), aggregate(id with sum as Total, $count as N))", "$filter": "N gt 1"`),
 					`"unit_x0020_price":7,"Total":5,"N":2}]}`),
 			}
+			if name == "MariaDB" {
+				trials = append(trials, try(query("EXECUTE IMMEDIATE 'SELECT id FROM people WHERE name = ''@{NAME}'''"), `[{"id":1}]`))
+			}
 			for i := range trials {
 				trials[i].action = data.Replace(trials[i].action)
 			}
