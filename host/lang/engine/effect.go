@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 // Effect is what a capability ties to the commit of a call's outcome, so that both are stored or neither is.
 // The engine does not look at it; its driver does. Any of the functions may be nil.
 //
@@ -17,6 +19,8 @@ type Effect struct {
 	Traceparents map[string]string
 	// EarlierRuns holds, by their tokens, the ID of the run that last had each event which has been given back.
 	EarlierRuns map[string]int64
+	// Secrets lists the tokens of the events that another run has made from a secret.
+	Secrets []string
 }
 
 // Start is what came of one event of a trigger.
@@ -77,4 +81,9 @@ func (effects Effects) EarlierRun(token string) int64 {
 		}
 	}
 	return 0
+}
+
+// IsSecret reports whether the body of the event that has a token must be kept out of history.
+func (effects Effects) IsSecret(token string) bool {
+	return slices.ContainsFunc(effects, func(e Effect) bool { return slices.Contains(e.Secrets, token) })
 }

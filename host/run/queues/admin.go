@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/engine"
 	"github.com/braidhost/braid/host/plugin/capability/queue"
 	"github.com/braidhost/braid/host/store"
@@ -119,6 +120,10 @@ func (l *Local) Peek(ctx context.Context, source queue.Source, limit, bodyBytes 
 		}
 		p := Peeked{Message: *m, State: row.State, Size: len(m.Body), Sender: row.Sender, Runs: row.Runs}
 		p.Body = slices.Clone(m.Body[:min(len(m.Body), bodyBytes)])
+		if m.Secret {
+			p.Message = queue.Message{Body: []byte(value.Sanitized), ContentType: "text/plain", Sequence: m.Sequence, Enqueued: m.Enqueued,
+				Scheduled: m.Scheduled, Deliveries: m.Deliveries, DeadLetterReason: m.DeadLetterReason}
+		}
 		if row.State == store.Ready && !source.DeadLetters && row.Due.After(time.Now()) {
 			p.State = "scheduled"
 		}

@@ -71,11 +71,12 @@ type envelope struct {
 	Properties     json.RawMessage `json:"properties,omitempty"`
 	Scheduled      time.Time       `json:"scheduled,omitzero"`
 	TimeToLive     time.Duration   `json:"ttl,omitempty"`
+	Secret         bool            `json:"secret,omitempty"`
 }
 
 // seal makes a payload. It is encrypted whole, as any of it may be secret.
 func (l *Local) seal(m *queue.Message) ([]byte, error) {
-	e := envelope{m.ID, m.ContentType, m.CorrelationID, m.SessionID, m.Label, m.To, m.ReplyTo, m.ReplyToSession, nil, m.Scheduled, m.TimeToLive}
+	e := envelope{m.ID, m.ContentType, m.CorrelationID, m.SessionID, m.Label, m.To, m.ReplyTo, m.ReplyToSession, nil, m.Scheduled, m.TimeToLive, m.Secret}
 	if m.Properties.Len() > 0 {
 		e.Properties = value.JSON(m.Properties)
 	}
@@ -99,7 +100,7 @@ func (l *Local) unseal(row *store.Queued) (*queue.Message, error) {
 	}
 	m := &queue.Message{
 		Body: data[end+1:], ID: e.ID, ContentType: e.ContentType, CorrelationID: e.CorrelationID, SessionID: e.SessionID, Label: e.Label,
-		To: e.To, ReplyTo: e.ReplyTo, ReplyToSession: e.ReplyToSession, Scheduled: e.Scheduled, TimeToLive: e.TimeToLive,
+		To: e.To, ReplyTo: e.ReplyTo, ReplyToSession: e.ReplyToSession, Scheduled: e.Scheduled, TimeToLive: e.TimeToLive, Secret: e.Secret,
 		Sequence: int64(row.ID), Enqueued: row.ID.Time(), Deliveries: row.Deliveries, DeadLetterReason: row.Reason, DeadLetterDescription: row.Description,
 	}
 	if e.Properties != nil {

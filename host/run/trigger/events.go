@@ -58,6 +58,9 @@ func (w *worker) sift(ctx context.Context, t *target, scope string, events []val
 		firing := t.firing(event)
 		firing.Origin.Traceparent = o.Effects.Traceparent(mark.Token)
 		firing.Held = mark.Token != ""
+		if o.Effects.IsSecret(mark.Token) {
+			firing.Secrets = []value.Path{{"body"}}
+		}
 		if earlier := o.Effects.EarlierRun(mark.Token); earlier != 0 {
 			run, err := w.Store.Run(ctx, store.ID(earlier))
 			if err == nil {

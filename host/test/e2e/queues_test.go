@@ -115,6 +115,7 @@ func sello(t *testing.T, connection string) {
 func TestServiceBusOnLocalQueues(t *testing.T) {
 	t.Run("operations", func(t *testing.T) { busScenario(t, "local:") })
 	t.Run("redelivery", func(t *testing.T) { deliveriesAreOnePieceOfWork(t, "local:") })
+	t.Run("secrets", func(t *testing.T) { aSecretMessageStaysHidden(t, "local:") })
 	t.Run("Sello", func(t *testing.T) { sello(t, "local:") })
 }
 
@@ -122,6 +123,7 @@ func TestServiceBusOnRabbitMQ(t *testing.T) {
 	broker := rabbittest.New(t)
 	t.Run("operations", func(t *testing.T) { busScenario(t, broker.URL()) })
 	t.Run("redelivery", func(t *testing.T) { deliveriesAreOnePieceOfWork(t, broker.URL()) })
+	t.Run("secrets", func(t *testing.T) { aSecretMessageStaysHidden(t, broker.URL()) })
 	t.Run("Sello", func(t *testing.T) { sello(t, broker.URL()) })
 	t.Run("kills", func(t *testing.T) {
 		o := newQueuedOrders(t, broker.URL(), 1, nil)

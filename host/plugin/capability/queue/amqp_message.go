@@ -18,6 +18,7 @@ import (
 // The message annotations that Braid writes.
 const (
 	keyAnnotation         = "x-opt-braid-key"
+	secretAnnotation      = "x-opt-braid-secret"
 	reasonAnnotation      = "x-opt-deadletter-reason"
 	descriptionAnnotation = "x-opt-deadletter-description"
 )
@@ -33,6 +34,9 @@ func toAMQP(m *Message) *amqp.Message {
 		ApplicationProperties: nativeProperties(m.Properties),
 		Data:                  [][]byte{m.Body},
 	}
+	if m.Secret {
+		out.Annotations[secretAnnotation] = true
+	}
 	if m.CorrelationID != "" {
 		out.Properties.CorrelationID = m.CorrelationID
 	}
@@ -44,7 +48,7 @@ func fromAMQP(in *amqp.Message) *Delivery {
 	d := &Delivery{Redelivered: !header.FirstAcquirer, Message: Message{
 		ID: nativeText(p.MessageID), CorrelationID: nativeText(p.CorrelationID), ContentType: deref(p.ContentType), Label: deref(p.Subject),
 		To: deref(p.To), ReplyTo: deref(p.ReplyTo), SessionID: deref(p.GroupID), ReplyToSession: deref(p.ReplyToGroupID),
-		Properties: propertiesOf(in.ApplicationProperties), TimeToLive: header.TTL, Enqueued: deref(p.CreationTime),
+		Properties: propertiesOf(in.ApplicationProperties), TimeToLive: header.TTL, Enqueued: deref(p.CreationTime), Secret: in.Annotations[secretAnnotation] == true,
 		DeadLetterReason: nativeText(in.Annotations[reasonAnnotation]), DeadLetterDescription: nativeText(in.Annotations[descriptionAnnotation]),
 	}}
 	if d.DeadLetterReason == "" {

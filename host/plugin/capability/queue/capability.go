@@ -120,6 +120,7 @@ func (x *exchange) send(ctx context.Context) error {
 			return err
 		}
 		m.carry(x.Call().Traceparent)
+		m.Secret = x.Call().Step.Secrecy.Inputs || len(x.Call().Step.Secrecy.Mask) > 0
 		messages = append(messages, m)
 	}
 	if err := Prepare(x.source, x.step(), messages); err != nil || len(messages) == 0 {
@@ -221,7 +222,7 @@ func (x *exchange) receive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	batch.Effect.Traceparents = batch.traceparents()
+	batch.Effect.Traceparents, batch.Effect.Secrets = batch.traceparents(), batch.secrets()
 	// A batch may come back in other groups, and the success of one part must not mend the failure of another.
 	if q.GroupSize == 1 {
 		batch.Effect.EarlierRuns = batch.earlierRuns()

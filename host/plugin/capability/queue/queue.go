@@ -35,6 +35,8 @@ type Message struct {
 	TimeToLive time.Duration
 	// Key is the same each time that one step sends this message, and differs for all others.
 	Key string
+	// Secret says that the step which sent it had a secret among its inputs. Local queues and AMQP brokers carry that.
+	Secret bool
 
 	// The rest is filled in by the queue.
 	Sequence                                int64

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/braidhost/braid/host/data/value"
@@ -47,4 +48,14 @@ func (b *Batch) earlierRuns() map[string]int64 {
 		}
 	}
 	return found
+}
+
+// secrets lists the tokens of the groups that have a secret message.
+func (b *Batch) secrets() (tokens []string) {
+	for i, group := range b.Groups {
+		if slices.ContainsFunc(group, func(m *Message) bool { return m.Secret }) {
+			tokens = append(tokens, strconv.Itoa(i))
+		}
+	}
+	return tokens
 }
