@@ -111,6 +111,22 @@ func TestMailLogsInAsThePersonWhoSignedIn(t *testing.T) {
 	mail.Wait(t, 1)
 }
 
+func TestBlobStorageGetsANewTokenForARevokedOne(t *testing.T) {
+	t.Parallel()
+	var issued atomic.Int32
+	login := loopback(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"access_token": "t%d"}`, issued.Add(1)) })
+	storage := loopback(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/plain")
+		w.Header().Set("Last-Modified", "Thu, 31 Jan 2030 08:00:00 GMT")
+		if r.Header.Get("Authorization") != "Bearer t2" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, "an order")
+	})
+	runTrials(t, New(t, Files{"braid.yaml": fmt.Sprintf("connections: {azureblob: {url: %q, auth: {identity: files}}}\nidentities: {files: {tokenUrl: %q, clientId: c, clientSecret: s3cret}}", storage+"/account", login)}),
+		try(blobByPath("/in/a.txt"), "Succeeded", "an order"))
+}
+
 func TestAPollKeepsItsTokenAtATrustedOriginAndRenewsIt(t *testing.T) {
 	t.Parallel()
 	var issued atomic.Int32

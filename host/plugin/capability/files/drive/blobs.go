@@ -75,7 +75,9 @@ func (d *blobs) openURL(env *capability.Env, c config.Connection, options *azblo
 	host, _, _ := net.SplitHostPort(parts.Host)
 	options.InsecureAllowCredentialWithHTTP = isLoopback(host)
 	d.delegated = true
-	d.client, err = azblob.NewClient(parts.String(), identity{env, c.Auth.Identity}, options)
+	login := identity{env, c.Auth.Identity}
+	options.PerRetryPolicies = []policy.Policy{login}
+	d.client, err = azblob.NewClient(parts.String(), login, options)
 	return err
 }
 
@@ -86,9 +88,29 @@ type identity struct {
 }
 
 func (i identity) GetToken(ctx context.Context, _ policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	token, err := i.env.Web().Token(ctx, value.Obj("type", "ManagedServiceIdentity", "audience", i.audience), "")
+	token, err := i.token(ctx, "")
 	// The host caches and renews tokens, so the library is told to ask each time.
 	return azcore.AccessToken{Token: token, ExpiresOn: time.Now()}, err
+}
+
+func (i identity) token(ctx context.Context, refused string) (string, error) {
+	return i.env.Web().Token(ctx, value.Obj("type", "ManagedServiceIdentity", "audience", i.audience), refused)
+}
+
+// Do sends a request once more with a new token if the one that was kept has been revoked.
+func (i identity) Do(req *policy.Request) (*http.Response, error) {
+	answer, err := req.Next()
+	if err != nil || answer.StatusCode != http.StatusUnauthorized {
+		return answer, err
+	}
+	refused := strings.TrimPrefix(req.Raw().Header.Get("Authorization"), "Bearer ")
+	fresh, err := i.token(req.Raw().Context(), refused)
+	if err != nil || fresh == refused || req.RewindBody() != nil {
+		return answer, nil
+	}
+	answer.Body.Close()
+	req.Raw().Header.Set("Authorization", "Bearer "+fresh)
+	return req.Next()
 }
 
 func blobError(err error) error {
