@@ -20,6 +20,9 @@ func Shown(step *definition.Step, inputs value.Value) value.Value {
 
 // InputMask lists the secret places in a step's inputs: those that the plan knows, and the credentials in a computed request.
 func InputMask(step *definition.Step, inputs value.Value) []value.Path {
+	if copiesAnswer(step, inputs) {
+		return append(credential.InMessage(inputs), step.Secrecy.Mask...)
+	}
 	if !step.CallsOut() {
 		return step.Secrecy.Mask
 	}
@@ -28,10 +31,19 @@ func InputMask(step *definition.Step, inputs value.Value) []value.Path {
 
 // OutputMask lists the secret places in a step's outputs. Those of a trigger or a call have headers and queries, which may be credentials.
 func OutputMask(step *definition.Step, outputs value.Value) []value.Path {
-	if !step.CallsOut() && step.Type != definition.Request && step.Type != definition.Response {
+	if !step.CallsOut() && step.Type != definition.Request && step.Type != definition.Response && !copiesAnswer(step, outputs) {
 		return step.Secrecy.OutputMask
 	}
 	return append(credential.InMessage(outputs), step.Secrecy.OutputMask...)
+}
+
+// copiesAnswer reports whether a step is a Compose of a call's whole outputs, whose headers may set a cookie.
+func copiesAnswer(step *definition.Step, v value.Value) bool {
+	if step.Type != definition.Compose {
+		return false
+	}
+	answer, _ := v.(*value.Object)
+	return answer.Len() <= 3 && answer.Index("statusCode") >= 0
 }
 
 // sanitized returns what stands for a step's inputs or outputs when all of them are secret. A request or an

@@ -52,6 +52,7 @@ func TestACredentialIsHiddenHoweverItIsWritten(t *testing.T) {
 		`"Token": {"type": "Compose", "inputs": "@body('Login').access_token", "runAfter": {"Login": ["Succeeded"]}}`,
 		`"Code": {"type": "Compose", "inputs": "@triggerOutputs().queries.code"}`,
 		`"Key": {"type": "Compose", "inputs": "@triggerOutputs().queries.key"}`,
+		`"Answer": {"type": "Compose", "inputs": "@outputs('H0')", "runAfter": {"H0": ["Succeeded"]}}`,
 		`"Plain": {"type": "Compose", "inputs": "@triggerOutputs().headers['x-order']"}`,
 	}
 	for i, rest := range []string{
