@@ -1,4 +1,4 @@
-// Command queue is the built-in plugin for the Service Bus and Azure Queues connectors, managed and built-in.
+// Command queue is the built-in plugin for the Service Bus, Azure Queues and Event Hubs connectors, managed and built-in.
 // It knows their operations and shapes. The host keeps the messages, the locks and the brokers' links.
 package main
 
@@ -16,6 +16,9 @@ const (
 	storageQueues = "azurequeues"
 	// storageQueue is how Microsoft's templates name the same connector.
 	storageQueue = "azurequeue"
+	// eventHubs is the managed connector, and eventHub the built-in one.
+	eventHubs = "eventhubs"
+	eventHub  = "eventhub"
 )
 
 var storageSchemes = []string{"local", "amqp", "amqps", "servicebus", "storage"}
@@ -28,8 +31,13 @@ var plugin = &sdk.Plugin{
 		{Name: serviceBus, Title: "Service Bus", Example: "local:", Schemes: []string{"local", "amqp", "amqps", "servicebus"}},
 		{Name: storageQueues, Title: "Azure Queues", Example: "local:", Schemes: storageSchemes},
 		{Name: storageQueue, Title: "Azure Queues", Example: "local:", Schemes: storageSchemes},
+		{Name: eventHubs, Title: "Event Hubs", Example: "local:", Schemes: hubSchemes},
+		{Name: eventHub, Title: "Event Hubs", Example: "local:", Schemes: hubSchemes},
 	},
-	Operations: slices.Concat(of(managedOperations(), serviceBus), of(builtInOperations(), serviceBus), of(storageOperations(), storageQueues, storageQueue)),
+	Operations: slices.Concat(
+		of(managedOperations(), serviceBus), of(builtInOperations(), serviceBus), of(storageOperations(), storageQueues, storageQueue),
+		of(hubOperations(), eventHubs, eventHub),
+	),
 }
 
 func init() { sdk.Register(plugin) }
@@ -68,7 +76,7 @@ type source struct {
 	// request reads the inputs. Its GroupSize is the most messages that one run, or the action, is to get.
 	request func(in sdk.Value) (sdk.Queue, wire.QueueRequest)
 	// body shapes the messages of one run, or the action's.
-	body func(c *sdk.Call, messages []sdk.Message) sdk.Value
+	body func(ctx context.Context, messages []sdk.Message) sdk.Value
 	lock bool
 }
 
@@ -93,7 +101,7 @@ func (s source) receive(ctx context.Context, c *sdk.Call) (sdk.Result, error) {
 	var result sdk.Result
 	status, headers := sdk.M("statusCode", sdk.Int(200)), sdk.M("headers", sdk.Object())
 	for i, group := range groups {
-		result.Events = append(result.Events, sdk.Object(status, headers, sdk.M("body", s.body(c, group))))
+		result.Events = append(result.Events, sdk.Object(status, headers, sdk.M("body", s.body(ctx, group))))
 		result.Marks = append(result.Marks, sdk.QueueMark(i))
 	}
 	return result, err
@@ -105,7 +113,7 @@ func (s source) get(ctx context.Context, c *sdk.Call) (sdk.Value, error) {
 	if err != nil {
 		return sdk.Value{}, err
 	}
-	return s.body(c, slices.Concat(groups...)), nil
+	return s.body(ctx, slices.Concat(groups...)), nil
 }
 
 // subscribe makes an operation's subscription as soon as a definition names it, so that it misses no message.
@@ -118,8 +126,8 @@ func (s source) subscribe(o sdk.Operation) sdk.Operation {
 }
 
 // one and many make a source's body from the shape of a message.
-func one(shape func(*sdk.Message) sdk.Value) func(*sdk.Call, []sdk.Message) sdk.Value {
-	return func(_ *sdk.Call, messages []sdk.Message) sdk.Value {
+func one(shape func(*sdk.Message) sdk.Value) func(context.Context, []sdk.Message) sdk.Value {
+	return func(_ context.Context, messages []sdk.Message) sdk.Value {
 		if len(messages) == 0 {
 			return sdk.Value{}
 		}
@@ -127,8 +135,8 @@ func one(shape func(*sdk.Message) sdk.Value) func(*sdk.Call, []sdk.Message) sdk.
 	}
 }
 
-func many(shape func(*sdk.Message) sdk.Value) func(*sdk.Call, []sdk.Message) sdk.Value {
-	return func(_ *sdk.Call, messages []sdk.Message) sdk.Value {
+func many(shape func(*sdk.Message) sdk.Value) func(context.Context, []sdk.Message) sdk.Value {
+	return func(_ context.Context, messages []sdk.Message) sdk.Value {
 		items := make([]sdk.Value, len(messages))
 		for i := range messages {
 			items[i] = shape(&messages[i])

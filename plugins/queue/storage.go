@@ -27,8 +27,8 @@ func storageOperations() []sdk.Operation {
 		o.Paths = []string{method + " /v2/storageAccounts/*/queues" + path, method + " " + path}
 		return o
 	}
-	wrapped := func(c *sdk.Call, messages []sdk.Message) sdk.Value {
-		return sdk.Object(sdk.M("QueueMessagesList", sdk.Object(sdk.M("QueueMessage", many(managedStorageMessage)(c, messages)))))
+	wrapped := func(ctx context.Context, messages []sdk.Message) sdk.Value {
+		return sdk.Object(sdk.M("QueueMessagesList", sdk.Object(sdk.M("QueueMessage", many(managedStorageMessage)(ctx, messages)))))
 	}
 	operations := []sdk.Operation{
 		managed("GET", "/{queueName}/message_trigger", storageSource("", storageBatch, true, wrapped).trigger("OnMessages", "When there are messages in a queue", name, hidden)),
@@ -46,8 +46,8 @@ func storageOperations() []sdk.Operation {
 	put := action("putMessage", "Add a message to a queue", putMessage, name, connector.Any("message*", ""),
 		connector.Text("timeToLive", "A time span"), connector.Text("visibilityTimeout", "How long the message is hidden at first, as a time span"))
 	put.Refusals = []sdk.Refusal{when(noSchedule, "visibilityTimeout", "0", "00:00:00")}
-	single := func(c *sdk.Call, messages []sdk.Message) sdk.Value {
-		if c.Split {
+	single := func(ctx context.Context, messages []sdk.Message) sdk.Value {
+		if sdk.CallOf(ctx).Split {
 			return sdk.Array(builtInStorageMessage("messageText")(&messages[0]))
 		}
 		return builtInStorageMessage("messageText")(&messages[0])
@@ -71,7 +71,7 @@ func storageOperations() []sdk.Operation {
 func namedQueue(in sdk.Value) sdk.Queue { return sdk.Queue{Path: in.Get("queueName").Text()} }
 
 // storageSource takes as many messages as the input most says, or else size.
-func storageSource(most string, size int, lock bool, body func(*sdk.Call, []sdk.Message) sdk.Value) source {
+func storageSource(most string, size int, lock bool, body func(context.Context, []sdk.Message) sdk.Value) source {
 	return source{body: body, lock: lock, request: func(in sdk.Value) (sdk.Queue, wire.QueueRequest) {
 		return namedQueue(in), wire.QueueRequest{GroupSize: count(in.Get(most), size), Body: wire.BodyText}
 	}}

@@ -13,6 +13,7 @@ const (
 	subscription = "/subscriptions/{subscriptionId}"
 	group        = subscription + "/resourcegroups/{resourceGroupName}"
 	deployment   = group + "/providers/Microsoft.Resources/deployments/{deploymentName}"
+	provider     = subscription + "/providers/{resourceProviderNamespace}"
 	resource     = "/providers/{resourceProviderNamespace}/{shortResourceId}"
 	// anyResource is resource as the service has it: the connector encodes the slashes of a short id.
 	anyResource = "/providers/{resourceProviderNamespace}/{shortResourceId...}"
@@ -45,6 +46,22 @@ var resourceManager = service{
 			to: "POST " + group + anyResource + "/{actionName...}" + armVersion, body: "parameters", do: accepted,
 		},
 		{ids: "ProviderResources_GetById", title: "Read a provider's resource", forms: "GET " + subscription + resource, to: "GET " + subscription + anyResource + armList},
+		{
+			ids: "ProviderResources_Invoke", title: "Invoke a provider's operation", forms: "POST " + subscription + resource,
+			to: "POST " + subscription + anyResource + armVersion, body: "parameters", do: accepted,
+		},
+		{ids: "Providers_List", title: "List resource providers", forms: "GET " + subscription + "/providers", to: armVersion + "&$top&$expand"},
+		{ids: "Providers_Get", title: "Read a resource provider", forms: "GET " + provider, to: armVersion + "&$expand"},
+		{ids: "Providers_Register", title: "Register a resource provider", forms: "POST " + provider + "/register", to: armVersion, reads: true},
+		{ids: "Subscriptions_ListLocations", title: "List locations", forms: "GET " + subscription + "/locations", to: armVersion},
+		{ids: "Tags_List", title: "List a subscription's tags", forms: "GET " + subscription + "/tagNames", to: armVersion},
+		{
+			ids: "ResourceGroups_ExportTemplate", title: "Export a group's template", forms: "POST " + group + "/exportTemplate",
+			to: armVersion, body: "parameters", reads: true, do: accepted,
+		},
+		{ids: "Deployments_List", title: "List deployments", forms: "GET " + group + "/providers/Microsoft.Resources/deployments", to: armVersion + "&$filter&$top"},
+		{ids: "Deployments_ExportTemplate", title: "Export a deployment's template", forms: "POST " + deployment + "/exportTemplate", to: armVersion, reads: true},
+		{ids: "DeploymentOperations_List", title: "List a deployment's operations", forms: "GET " + group + "/deployments/{deploymentName}/operations", to: armVersion + "&$top"},
 		{ids: "Deployments_Get", title: "Read a deployment", forms: "GET " + deployment, to: armVersion, takes: "wait", do: deploy},
 		{ids: "Deployments_CreateOrUpdate", title: "Deploy a template", forms: "PUT " + deployment, to: armVersion, body: "parameters", takes: "wait", do: deploy},
 		{ids: "Deployments_Validate", title: "Validate a template", forms: "POST " + deployment + "/validate", to: armVersion, body: "parameters", reads: true, do: accepted},
@@ -58,8 +75,7 @@ func accepted(x *call) sdk.Value {
 	if x.step.State == "" {
 		x.plain()
 	} else {
-		x.request = x.prepare("GET /", sdk.Value{})
-		x.follow(x.step.State)
+		x.followState()
 	}
 	location := cmp.Or(x.last.Headers.Get("Location").Text(), x.step.State)
 	if x.last.Status == 202 && location != "" && !x.step.Option("DisableAsyncPattern") {

@@ -83,6 +83,12 @@ func (x *call) follow(link string) sdk.Value {
 	return x.exchange(web.Follow(x.request, web.Resolve(x.request.Follow, link)))
 }
 
+// followState gets the link that an earlier call kept as its state.
+func (x *call) followState() sdk.Value {
+	x.request = x.prepare("GET /", sdk.Value{})
+	return x.follow(x.step.State)
+}
+
 func (x *call) exchange(q sdk.Request) sdk.Value {
 	if x.failed() {
 		return sdk.Value{}

@@ -54,17 +54,32 @@ func publishEvents(x *call) sdk.Value {
 	return x.exchange(q)
 }
 
-// eventHubs only sends: the service has no HTTP API for receiving.
+// eventHubs only sends: the service has no HTTP API for receiving. The queue plugin serves hubs that are not Azure's.
 var eventHubs = service{
-	names: "eventhubs", title: "Event Hubs", hosts: "*.servicebus.windows.net",
+	names: "eventhubs eventhub", title: "Event Hubs", hosts: "*.servicebus.windows.net",
 	example: withIdentity("https://NAMESPACE.servicebus.windows.net", "https://eventhubs.azure.net"),
 	rows: []row{
 		{ids: "SendEvent", title: "Send an event", forms: "POST /{eventHubName}/events", to: hubMessages, body: "eventData", takes: "partitionKey", do: sendEvents},
 		{ids: "SendEvents", title: "Send events", forms: "POST /{eventHubName}/events/batch", to: hubMessages, body: "events", takes: "partitionKey", do: sendEvents},
+		{ids: "sendEvent", title: "Send an event", to: hubMessages, body: "eventData", takes: "partitionKey", do: sendPlainEvents},
+		{ids: "sendEvents", title: "Send events", to: hubMessages, body: "eventDatas", takes: "partitionKey", do: sendPlainEvents},
 	},
 }
 
 const hubMessages = "POST /{eventHubName}/messages?api-version=2014-01"
+
+// sendPlainEvents is for the built-in connector, whose content is not in base64.
+func sendPlainEvents(x *call) sdk.Value {
+	asBytes := func(event sdk.Value) sdk.Value {
+		return with(event, "ContentData", sdk.Binary("application/octet-stream", []byte(event.Get("ContentData").Text())))
+	}
+	if x.body.Kind() == sdk.ArrayKind {
+		x.body = each(x.body, asBytes)
+	} else {
+		x.body = asBytes(x.body)
+	}
+	return sendEvents(x)
+}
 
 // sendEvents uses the batch format, which alone keeps the types of properties. Its bodies are text, so other bytes can only go singly.
 func sendEvents(x *call) sdk.Value {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"encoding/base64"
+	"html"
 	"strings"
 	"time"
 
@@ -18,24 +20,37 @@ var logCollector = service{
 	}},
 }
 
+// maxIngested is the most bytes of records in one request. The API takes 1 MB, where the connector took 30.
+const maxIngested = 990_000
+
 func sendLogs(x *call) sdk.Value {
-	records := x.parsed("the body", x.body)
-	if records.Kind() != sdk.ArrayKind {
-		records = sdk.Array(records)
+	entries := x.parsed("the body", x.body)
+	if entries.Kind() != sdk.ArrayKind {
+		entries = sdk.Array(entries)
 	}
 	// People write a time here as often as the name of a field.
 	field, fallback := x.text("time-generated-field"), time.Now().UTC().Format(time.RFC3339Nano)
 	if _, err := time.Parse(time.RFC3339, field); err == nil {
 		fallback = field
 	}
-	records = each(records, func(record sdk.Value) sdk.Value {
+	entries = each(entries, func(record sdk.Value) sdk.Value {
 		if record.Kind() != sdk.ObjectKind {
 			return x.refuse("the body must be an object, or an array of objects")
 		}
 		return with(record, "TimeGenerated", cmp.Or(record.Get(field).Text(), record.Get("TimeGenerated").Text(), fallback))
 	})
 	x.in = with(x.in, "Log-Type", strings.TrimSuffix(x.text("Log-Type"), "_CL"))
-	return x.send(x.expand(x.to), records)
+	var part []sdk.Value
+	size := 0
+	for entry := range entries.Items() {
+		length := len(entry.JSON()) + 1
+		if size+length > maxIngested && part != nil {
+			x.send(x.expand(x.to), sdk.Array(part...))
+			part, size = nil, 0
+		}
+		part, size = append(part, entry), size+length
+	}
+	return x.send(x.expand(x.to), sdk.Array(part...))
 }
 
 var monitorLogs = service{
@@ -43,16 +58,28 @@ var monitorLogs = service{
 	example: withIdentity("https://api.loganalytics.io", "https://api.loganalytics.io"),
 	check: func(body sdk.Value) error {
 		if partial := body.Get("error"); !partial.IsNull() {
-			return &sdk.Error{Code: "PartialResult", Message: "the query gave only a part of its result: " + partial.Text()}
+			return partialResult(partial)
 		}
 		return nil
 	},
-	rows: []row{{
-		ids: "QueryData QueryDataV2", title: "Run a query and list its results", forms: "POST /queryData|POST /queryDataV2", reads: true, do: queryLogs,
-		takes: "subscriptions resourcegroups resourcetype resourcename timerange", queries: []sdk.Query{{Input: "body", Language: "kusto"}, {Input: "body/query", Language: "kusto"}},
-	}},
+	rows: []row{
+		{
+			ids: "QueryData QueryDataV2", title: "Run a query and list its results", forms: "POST /queryData|POST /queryDataV2", takes: logScope, queries: logText,
+			reads: true, do: func(x *call) sdk.Value { return object("value", records(queryLogs(x), "name")) },
+		},
+		{
+			ids: "VisualizeQuery VisualizeQueryV2", title: "Run a query and make an HTML table", forms: "POST /visualizeQuery|POST /visualizeQueryV2",
+			takes: logScope + " visType", queries: logText, reads: true, do: tabulateLogs,
+			refusals: []sdk.Refusal{{Schemes: []string{"http", "https"}, Input: "visType", Except: []string{htmlTable}, Reason: noCharts}},
+		},
+	},
 }
 
+const logScope = "subscriptions resourcegroups resourcetype resourcename timerange"
+
+var logText = []sdk.Query{{Input: "body", Language: "kusto"}, {Input: "body/query", Language: "kusto"}}
+
+// queryLogs returns the first table of the result.
 func queryLogs(x *call) sdk.Value {
 	query, span := x.body.Text(), x.text("timerange")
 	if x.body.Kind() == sdk.ObjectKind {
@@ -64,17 +91,21 @@ func queryLogs(x *call) sdk.Value {
 			return x.refuse("the time range has neither relativeTimeRange nor exactTimeRangeFrom")
 		}
 	}
-	provider := "Microsoft.OperationalInsights/workspaces"
+	kind := "Microsoft.OperationalInsights/workspaces"
 	if strings.Contains(x.text("resourcetype"), "Insights") {
-		provider = "Microsoft.Insights/components"
+		kind = "Microsoft.Insights/components"
 	}
-	line := x.expand("POST /v1/subscriptions/{subscriptions}/resourceGroups/{resourcegroups}/providers/" + provider + "/{resourcename}/query")
-	result := first(x.send(line, object("query", query, "timespan", timespan(span))).Get("tables"))
+	line := x.expand("POST /v1/subscriptions/{subscriptions}/resourceGroups/{resourcegroups}/providers/" + kind + "/{resourcename}/query")
+	return first(x.send(line, object("query", query, "timespan", timespan(span))).Get("tables"))
+}
+
+// records gives a table's rows as objects. nameKey is the member of a column that has its name.
+func records(table sdk.Value, nameKey string) sdk.Value {
 	var names []string
-	for c := range result.Get("columns").Items() {
-		names = append(names, c.Get("name").Text())
+	for c := range table.Get("columns").Items() {
+		names = append(names, c.Get(nameKey).Text())
 	}
-	return object("value", each(result.Get("rows"), func(cells sdk.Value) sdk.Value {
+	return each(table.Get("rows"), func(cells sdk.Value) sdk.Value {
 		var members []sdk.Member
 		for cell := range cells.Items() {
 			if len(members) < len(names) {
@@ -82,7 +113,39 @@ func queryLogs(x *call) sdk.Value {
 			}
 		}
 		return sdk.Object(members...)
-	}))
+	})
+}
+
+func partialResult(cause sdk.Value) error {
+	return &sdk.Error{Code: "PartialResult", Message: "the query gave only a part of its result: " + cause.Text()}
+}
+
+const (
+	htmlTable = "Html Table"
+	noCharts  = "Braid draws no charts; choose Html Table, or list the results"
+)
+
+// tabulateLogs gives the result as an HTML table, in base64 as the connector does.
+func tabulateLogs(x *call) sdk.Value {
+	if !strings.EqualFold(x.text("visType"), htmlTable) {
+		return x.refuse(noCharts)
+	}
+	table := queryLogs(x)
+	var page strings.Builder
+	line := func(tag string, cells sdk.Value) {
+		page.WriteString("<tr>")
+		for cell := range cells.Items() {
+			page.WriteString("<" + tag + ">" + html.EscapeString(cell.Text()) + "</" + tag + ">")
+		}
+		page.WriteString("</tr>")
+	}
+	page.WriteString(`<meta charset="utf-8"><table border="1">`)
+	line("th", each(table.Get("columns"), func(c sdk.Value) sdk.Value { return c.Get("name") }))
+	for cells := range table.Get("rows").Items() {
+		line("td", cells)
+	}
+	content := base64.StdEncoding.EncodeToString([]byte(page.String() + "</table>"))
+	return object("body", content, "attachmentContent", content, "attachmentName", "results.html")
 }
 
 // timespan turns the designer's "Last 24 hours" into ISO 8601. What it does not know is left for the service to judge.

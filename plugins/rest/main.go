@@ -16,6 +16,7 @@ import (
 var plugin = assemble(
 	sharePoint, dataverse, teams, officeUsers, entra, planner, resourceManager, automation, dataFactory, devOps,
 	eventGrid, eventGridPublish, eventHubs, logCollector, monitorLogs, openAI, slack, twilio, sendGrid,
+	virtualMachines, containerInstances, communicationEmail, communicationSMS, documentIntelligence, textAnalytics, dataExplorer,
 )
 
 func init() { sdk.Register(plugin) }
@@ -50,6 +51,8 @@ type row struct {
 	reads   bool
 	mode    sdk.Mode
 	queries []sdk.Query
+	// refusals name the inputs that the operation cannot honour.
+	refusals []sdk.Refusal
 }
 
 func assemble(services ...service) *sdk.Plugin {
@@ -78,7 +81,7 @@ func (r row) operation(s *service, connectors []string) sdk.Operation {
 	ids := strings.Fields(r.ids)
 	o := sdk.Operation{
 		ID: ids[0], Aliases: ids[1:], Description: r.title, Connectors: connectors, Provider: r.forms == "",
-		Body: r.body, Mode: r.mode, Queries: r.queries,
+		Body: r.body, Mode: r.mode, Queries: r.queries, Refusals: r.refusals,
 	}
 	if r.forms != "" {
 		o.Paths = strings.Split(r.forms, "|")

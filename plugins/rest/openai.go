@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -28,11 +29,40 @@ var openAI = service{
 }
 
 func chat(x *call) sdk.Value {
-	// The designer writes roles with a capital, which the service refuses.
-	messages := each(x.parsed("messages", x.in.Get("messages")), func(m sdk.Value) sdk.Value { return with(m, "role", strings.ToLower(m.Get("role").Text())) })
+	messages := each(x.parsed("messages", x.in.Get("messages")), chatMessage)
 	answer := x.send(x.expand(x.to), with(pick(x.in, chatOptions), "messages", messages))
 	message := first(answer.Get("choices")).Get("message")
 	return object("role", message.Get("role"), "content", message.Get("content"), "usage", usage(answer))
+}
+
+// chatMessage gives the built-in connector's message as the service takes it. The designer writes roles with a capital,
+// and has called the text both content and message. An image is a URL, content or base64.
+func chatMessage(m sdk.Value) sdk.Value {
+	content := m.Get("content")
+	if content.IsNull() {
+		content = m.Get("message")
+	}
+	if content.Kind() != sdk.ArrayKind && !content.IsNull() {
+		content = sdk.String(content.Text())
+	}
+	if image := m.Get("image"); !blank(image) {
+		parts := []sdk.Value{object("type", "image_url", "image_url", object("url", imageURL(image)))}
+		if !blank(content) {
+			parts = slices.Insert(parts, 0, object("type", "text", "text", content))
+		}
+		content = sdk.Array(parts...)
+	}
+	return with(m, "message", "", "image", "", "user", "", "content", content, "role", strings.ToLower(m.Get("role").Text()))
+}
+
+func imageURL(image sdk.Value) string {
+	if image.Kind() == sdk.ContentKind {
+		return "data:" + image.ContentType() + ";base64," + base64.StdEncoding.EncodeToString([]byte(image.Text()))
+	}
+	if strings.Contains(image.Text(), ":") {
+		return image.Text()
+	}
+	return "data:image/png;base64," + image.Text()
 }
 
 func usage(answer sdk.Value) sdk.Value {

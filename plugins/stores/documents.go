@@ -31,28 +31,38 @@ func documentOperations() []sdk.Operation {
 	provided := func(id, description string, do work, inputs ...connector.Field) sdk.Operation {
 		return builtIn(documents, id, description, do, append(inputs, database, connector.Text("containerId*", ""), connector.Any("partitionKey", ""))...)
 	}
-	querying := func(input string, o sdk.Operation) sdk.Operation {
-		o.Queries = []sdk.Query{{Input: input, Language: sdk.BackslashSQL}}
+	querying := func(input string, language sdk.Language, o sdk.Operation) sdk.Operation {
+		o.Queries = []sdk.Query{{Input: input, Language: language}}
 		return o
 	}
 	id, itemID, upsert := connector.Text("documentId*", ""), connector.Text("itemId*", ""), connector.Flag("isUpsert", "")
 	body, text := connector.Any("body*", "The document"), connector.Text("queryText", "")
+	procedure, source := connector.Text("sprocId*", ""), connector.Object("body*", "", connector.Text("id", ""), connector.Text("body", "The JavaScript"))
 	return []sdk.Operation{
 		both("CreateDocument", "Create or update a document", "POST /docs", "body", (*service).createDocument, body, connector.Flag(upsertHeader, "")),
 		both("GetDocument", "Get a document", "GET /docs/{documentId}", "", onDocument("GET"), id),
 		both("ReplaceDocument", "Replace a document", "PUT /docs/{documentId}", "body", onDocument("PUT"), id, body),
 		both("DeleteDocument", "Delete a document", "DELETE /docs/{documentId}", "", onDocument("DELETE"), id),
 		both("GetDocuments", "Get all documents", "GET /docs", "", (*service).managedDocuments),
-		querying("body/query", both("QueryDocuments", "Query documents", "POST /query", "body", (*service).managedDocuments,
+		querying("body/query", sdk.BackslashSQL, both("QueryDocuments", "Query documents", "POST /query", "body", (*service).managedDocuments,
 			connector.Object("body*", "", connector.Text("query*", "")))),
-		querying("queryText", managed(documents, "QueryDocuments_V5", "Query documents", []string{"GET /v5/cosmosdb/*/dbs/{databaseId}/colls/{containerId}/query"}, "",
+		querying("queryText", sdk.BackslashSQL, managed(documents, "QueryDocuments_V5", "Query documents", []string{"GET /v5/cosmosdb/*/dbs/{databaseId}/colls/{containerId}/query"}, "",
 			queryAs("value", "ContinuationToken", "Count", "RequestCharge", "SessionToken", "ActivityId"), database, connector.Text("containerId*", ""), text)),
+		both("GetStoredProcedures", "List stored procedures", "GET /sprocs", "", procedures("GET")),
+		both("CreateStoredProcedure", "Create a stored procedure", "POST /sprocs", "body", procedures("POST"), source),
+		both("ReplaceStoredProcedure", "Replace a stored procedure", "PUT /sprocs/{sprocId}", "body", onProcedure("PUT"), procedure, source),
+		both("DeleteStoredProcedure", "Delete a stored procedure", "DELETE /sprocs/{sprocId}", "", onProcedure("DELETE"), procedure),
+		querying("parameters", "json", both("ExecuteStoredProcedure", "Execute a stored procedure", "POST /sprocs/{sprocId}", "parameters", (*service).execute,
+			procedure, connector.Any("parameters", "The arguments, as a JSON array"))),
 
-		provided("CreateOrUpdateDocument", "Create or update an item", described((*service).createDocument), connector.Any("item*", ""), upsert),
+		changeFeed,
+		provided("PatchItem", "Patch an item", withFacts((*service).patch), itemID, connector.List("patchOperations*", "", connector.Object("", "",
+			connector.Choice("type*", "", "Add", "Set", "Replace", "Remove", "Increment"), connector.Text("path*", ""), connector.Any("value", "")))),
+		provided("CreateOrUpdateDocument", "Create or update an item", withFacts((*service).createDocument), connector.Any("item*", ""), upsert),
 		provided("BulkCreateOrUpdateDocument", "Create or update many items", (*service).createDocuments, connector.Any("items*", ""), upsert),
-		provided("ReadDocument", "Read an item", described(onDocument("GET")), itemID),
-		provided("DeleteDocument", "Delete an item", described(onDocument("DELETE")), itemID),
-		querying("queryText", provided("QueryDocuments", "Query items", queryAs("items", "continuationToken", "count", "requestCharge", "sessionToken", "activityId"), text)),
+		provided("ReadDocument", "Read an item", withFacts(onDocument("GET")), itemID),
+		provided("DeleteDocument", "Delete an item", withFacts(onDocument("DELETE")), itemID),
+		querying("queryText", sdk.BackslashSQL, provided("QueryDocuments", "Query items", queryAs("items", "continuationToken", "count", "requestCharge", "sessionToken", "activityId"), text)),
 	}
 }
 
@@ -71,7 +81,7 @@ func (s *service) toContainer(in sdk.Value, method, path string, body sdk.Value,
 	if err != nil {
 		return sdk.Value{}, err
 	}
-	more = append(more, "x-ms-version", "2018-12-31", "Accept", "application/json",
+	more = append(more, "x-ms-version", "2018-12-31", "x-ms-date", now(), "Accept", "application/json",
 		"x-ms-session-token", either(in, "sessionToken", "x-ms-session-token").Text(),
 		"x-ms-consistency-level", either(in, "consistencyLevel", "x-ms-consistency-level").Text())
 	return s.send(sdk.Request{Method: method, URL: container + path, Body: body, Headers: headers(more...)}, repeatable)
@@ -200,8 +210,8 @@ func onDocument(method string) work {
 	}
 }
 
-// described gives an operation the outputs of the built-in connector, which wraps a document in facts about it.
-func described(do work) work {
+// withFacts gives an operation the outputs of the built-in connector, which wraps a document in facts about it.
+func withFacts(do work) work {
 	return func(s *service, in sdk.Value) (sdk.Value, error) {
 		document, err := do(s, in)
 		id := in.Get("itemId")

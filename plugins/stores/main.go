@@ -21,24 +21,31 @@ var (
 	vaults    = []string{"keyvault"}
 	tables    = []string{"azuretables"}
 	documents = []string{"documentdb", "cosmosdb", "azurecosmosdb"}
-	cosmos    = []string{"cosmos"}
 )
+
+// cosmos gives the connector under one of its names. A connection is a connection string, or the account's URL with an identity.
+func cosmos(name string) sdk.Connector {
+	return sdk.Connector{
+		Name: name, Title: "Azure Cosmos DB", Example: "${COSMOS_CONNECTION_STRING}", Schemes: []string{"cosmos", "https", "http"}, Hosts: []string{"*.documents.azure.com"},
+	}
+}
 
 var plugin = &sdk.Plugin{
 	Name:        "stores",
-	Description: "Reads Key Vault secrets, and reads and writes Azure tables and Cosmos DB documents",
+	Description: "Uses Key Vault's secrets and keys, and reads and writes Azure tables and Cosmos DB documents",
 	Icon:        "database",
 	Connectors: []sdk.Connector{
 		{
 			Name: "keyvault", Title: "Azure Key Vault", Example: "file:/run/secrets", Schemes: []string{"file", "env", "https", "http"},
 			Hosts: []string{"*.vault.azure.net"},
 		},
-		{Name: "azuretables", Title: "Azure Table Storage", Example: "${STORAGE_CONNECTION_STRING}", Schemes: []string{"storage"}},
-		{Name: "documentdb", Title: "Azure Cosmos DB", Example: "${COSMOS_CONNECTION_STRING}", Schemes: cosmos},
-		{Name: "cosmosdb", Title: "Azure Cosmos DB", Example: "${COSMOS_CONNECTION_STRING}", Schemes: cosmos},
-		{Name: "azurecosmosdb", Title: "Azure Cosmos DB", Example: "${COSMOS_CONNECTION_STRING}", Schemes: cosmos},
+		{
+			Name: "azuretables", Title: "Azure Table Storage", Example: "${STORAGE_CONNECTION_STRING}", Schemes: []string{"storage", "https", "http"},
+			Hosts: []string{"*.table.core.windows.net"},
+		},
+		cosmos("documentdb"), cosmos("cosmosdb"), cosmos("azurecosmosdb"),
 	},
-	Operations: slices.Concat(vaultOperations(), tableOperations(), documentOperations()),
+	Operations: slices.Concat(vaultOperations(), keyOperations(), tableOperations(), documentOperations()),
 }
 
 func init() { sdk.Register(plugin) }
@@ -56,6 +63,8 @@ type service struct {
 	last sdk.Response
 	// container describes the Cosmos DB container, once that has been asked for.
 	container sdk.Value
+	// written is true once a request has succeeded that a retry of the step would send again, and should not.
+	written bool
 }
 
 func serve(do work) sdk.Handler {
@@ -87,19 +96,23 @@ func (s *service) send(q sdk.Request, repeatable bool) (sdk.Value, error) {
 	q.Connection = s.call.Connection
 	var err error
 	s.last, err = sdk.Send(s.ctx, q)
-	if e, ok := errors.AsType[*sdk.Error](err); ok && !repeatable {
+	if e, ok := errors.AsType[*sdk.Error](err); ok && (!repeatable || s.written) {
 		e.Retryable = false
 	}
 	status, body := s.last.Status, s.last.Body
 	if err != nil || status < 300 {
+		s.written = s.written || !repeatable
 		return body, err
 	}
 	message := cmp.Or(body.Get("odata.error").Get("message").Get("value").Text(), body.Get("error").Get("message").Text(), body.Get("message").Text())
 	return sdk.Value{}, &sdk.Error{
 		Code: sdk.StatusName(status), Message: strings.TrimSpace("the service answered " + strconv.Itoa(status) + ". " + message),
-		Retryable: status == 429 || status == 449 || repeatable && (status == 408 || status >= 500),
+		Retryable: !s.written && (status == 429 || status == 449 || repeatable && (status == 408 || status >= 500)),
 	}
 }
+
+// now is the x-ms-date that both Storage and Cosmos DB require. The host sets its own where it signs the request.
+func now() string { return time.Now().UTC().Format("Mon, 02 Jan 2006 15:04:05 GMT") }
 
 // header gives one of the latest answer's.
 func (s *service) header(name string) sdk.Value { return s.last.Headers.Get(name) }

@@ -63,7 +63,7 @@ func (s *service) toTables(method, path string, body sdk.Value, ifMatch string) 
 		contentType = "application/json"
 	}
 	return s.send(sdk.Request{Method: method, URL: path, Body: body, Headers: headers(
-		"x-ms-version", "2019-02-02", "DataServiceVersion", "3.0", "Accept", "application/json;odata=minimalmetadata",
+		"x-ms-version", "2019-02-02", "x-ms-date", now(), "DataServiceVersion", "3.0", "Accept", "application/json;odata=minimalmetadata",
 		"Content-Type", contentType, "If-Match", ifMatch)}, method != "POST" && (ifMatch == "" || ifMatch == "*"))
 }
 

@@ -27,15 +27,8 @@ func vaultOperations() (all []sdk.Operation) {
 		{"ListSecrets", "listSecretMetadata", "List secrets", "/secrets", (*service).secrets, nil},
 		{"ListSecretVersions", "listSecretVersionMetadata", "List the versions of a secret", one + "/versions", (*service).secrets, []connector.Field{name}},
 	} {
-		asManaged := o.do
-		if strings.HasPrefix(o.id, "List") {
-			asManaged = func(s *service, in sdk.Value) (sdk.Value, error) {
-				list, err := o.do(s, in)
-				return sdk.Object(sdk.M("value", list), sdk.M("continuationToken", sdk.Value{})), err
-			}
-		}
 		for _, form := range []sdk.Operation{
-			managed(vaults, o.id, o.description, []string{"GET " + o.path}, "", asManaged, o.inputs...), builtIn(vaults, o.builtIn, o.description, o.do, o.inputs...),
+			managed(vaults, o.id, o.description, []string{"GET " + o.path}, "", listed(o.id, o.do), o.inputs...), builtIn(vaults, o.builtIn, o.description, o.do, o.inputs...),
 		} {
 			if strings.HasSuffix(o.path, "/value") {
 				form.Secrecy = sdk.Secret
@@ -47,6 +40,17 @@ func vaultOperations() (all []sdk.Operation) {
 		}
 	}
 	return all
+}
+
+// listed gives a list the managed connector's wrapper. It leaves an operation that is no list as it is.
+func listed(id string, do work) work {
+	if !strings.HasPrefix(id, "List") {
+		return do
+	}
+	return func(s *service, in sdk.Value) (sdk.Value, error) {
+		list, err := do(s, in)
+		return sdk.Object(sdk.M("value", list), sdk.M("continuationToken", sdk.Value{})), err
+	}
 }
 
 const noVersions = "a file: or env: vault keeps no versions; get the secret itself, or bind a real vault"
@@ -62,10 +66,15 @@ func (s *service) askHost(op wire.Op, text string) (sdk.Value, error) {
 	return s.call.Value(reply.Next()), err
 }
 
-func (s *service) fromVault(path string) (sdk.Value, error) {
+// toVault gets a path, or posts a body to it. Neither changes anything.
+func (s *service) toVault(path string, body sdk.Value) (sdk.Value, error) {
 	// A connection's own auth takes the place of this.
 	identity := sdk.Object(sdk.M("type", sdk.String("ManagedServiceIdentity")), sdk.M("audience", sdk.String("https://vault.azure.net")))
-	return s.send(sdk.Request{URL: path, Authentication: identity}, true)
+	q := sdk.Request{Method: "GET", URL: path, Body: body, Authentication: identity}
+	if !body.IsNull() {
+		q.Method = "POST"
+	}
+	return s.send(q, true)
 }
 
 func (s *service) secret(in sdk.Value) (sdk.Value, error) {
@@ -90,7 +99,7 @@ func (s *service) readSecret(in sdk.Value) (text sdk.Value, about []sdk.Member, 
 		text, err = s.askHost(wire.OpSecret, in.Get("secretName").Text())
 		return text, describeLocal(in.Get("secretName")), err
 	}
-	bundle, err := s.fromVault("/secrets/" + name + "/" + escape(version) + vaultAPI)
+	bundle, err := s.toVault("/secrets/"+name+"/"+escape(version)+vaultAPI, sdk.Value{})
 	return bundle.Get("value"), describeSecret(bundle), err
 }
 
@@ -115,13 +124,19 @@ func (s *service) secrets(in sdk.Value) (sdk.Value, error) {
 		}
 		return sdk.Array(list...), err
 	}
+	return s.listVault(path, describeSecret)
+}
+
+// listVault reads every page of a list.
+func (s *service) listVault(path string, describe func(sdk.Value) []sdk.Member) (sdk.Value, error) {
+	var list []sdk.Value
 	for next := vaultAPI; next != "?"; {
-		page, err := s.fromVault(path + next)
+		page, err := s.toVault(path+next, sdk.Value{})
 		if err != nil {
 			return sdk.Value{}, err
 		}
 		for item := range page.Get("value").Items() {
-			list = append(list, sdk.Object(describeSecret(item)...))
+			list = append(list, sdk.Object(describe(item)...))
 		}
 		_, rest, _ := strings.Cut(page.Get("nextLink").Text(), "?")
 		next = "?" + rest
@@ -135,9 +150,13 @@ func describeLocal(name sdk.Value) []sdk.Member {
 
 // describeSecret gives the connector's fields for a secret of the REST API.
 func describeSecret(secret sdk.Value) []sdk.Member {
-	_, path, _ := strings.Cut(secret.Get("id").Text(), "/secrets/")
-	name, version, _ := strings.Cut(path, "/")
-	attributes := secret.Get("attributes")
+	return append(describeItem(secret.Get("id"), secret), sdk.M("identifier", secret.Get("id")), sdk.M("contentType", secret.Get("contentType")))
+}
+
+// describeItem gives the fields that secrets and keys share. An id is such as https://VAULT/keys/NAME/VERSION.
+func describeItem(id, item sdk.Value) []sdk.Member {
+	parts := append(strings.Split(id.Text(), "/"), make([]string, 5)...)
+	name, version, attributes := parts[4], parts[5], item.Get("attributes")
 	moment := func(key string) sdk.Value {
 		if seconds, ok := attributes.Get(key).Int(); ok {
 			return sdk.String(time.Unix(seconds, 0).UTC().Format(time.RFC3339))
@@ -145,8 +164,7 @@ func describeSecret(secret sdk.Value) []sdk.Member {
 		return sdk.Value{}
 	}
 	return []sdk.Member{
-		sdk.M("identifier", secret.Get("id")), sdk.M("name", sdk.String(name)), sdk.M("version", sdk.String(version)),
-		sdk.M("contentType", secret.Get("contentType")), sdk.M("isEnabled", attributes.Get("enabled")),
+		sdk.M("name", sdk.String(name)), sdk.M("version", sdk.String(version)), sdk.M("isEnabled", attributes.Get("enabled")),
 		sdk.M("createdTime", moment("created")), sdk.M("lastUpdatedTime", moment("updated")),
 		sdk.M("validityStartTime", moment("nbf")), sdk.M("validityEndTime", moment("exp")),
 	}

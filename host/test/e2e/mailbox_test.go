@@ -112,7 +112,7 @@ func TestMailboxActionsOnIMAP(t *testing.T) {
 // The stand-in for Graph answers in the forms of its reference. It throttles the first mail, and forgets one delta link.
 func TestMailThroughGraph(t *testing.T) {
 	t.Parallel()
-	p := newPartner(t)
+	p := newDescribedPartner(t, "office365")
 	const user = "/v1.0/users/flows@example.com"
 	var throttled, forgotten atomic.Bool
 	p.HandleFunc("POST "+user+"/sendMail", func(w http.ResponseWriter, r *http.Request) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/braidhost/braid/host/data/value"
+	"github.com/braidhost/braid/host/test/testkit/described"
 )
 
 // partner is a loopback service that remembers the bodies sent to each path.
@@ -17,6 +18,8 @@ type partner struct {
 	*http.ServeMux
 	t   *testing.T
 	url string
+	// front takes each request before the ServeMux.
+	front http.Handler
 
 	mu     sync.Mutex
 	bodies map[string][]string
@@ -26,6 +29,7 @@ type partner struct {
 func newPartner(t *testing.T) *partner {
 	p := &partner{ServeMux: http.NewServeMux(), t: t, bodies: map[string][]string{}}
 	p.HandleFunc("/", func(http.ResponseWriter, *http.Request) {})
+	p.front = p.ServeMux
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		p.mu.Lock()
@@ -33,10 +37,17 @@ func newPartner(t *testing.T) *partner {
 		p.mu.Unlock()
 		r.Body = io.NopCloser(strings.NewReader(string(body)))
 		w.Header().Set("Content-Type", "application/json")
-		p.ServeHTTP(w, r)
+		p.front.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
 	p.url = server.URL
+	return p
+}
+
+// newDescribedPartner stands in for a connector's service, and checks each exchange against that service's description.
+func newDescribedPartner(t *testing.T, connector string) *partner {
+	p := newPartner(t)
+	p.front = new(described.Checker).Around(t, connector, p.ServeMux)
 	return p
 }
 

@@ -125,6 +125,7 @@ func TestServiceBusOnRabbitMQ(t *testing.T) {
 	t.Run("redelivery", func(t *testing.T) { deliveriesAreOnePieceOfWork(t, broker.URL()) })
 	t.Run("secrets", func(t *testing.T) { aSecretMessageStaysHidden(t, broker.URL()) })
 	t.Run("Sello", func(t *testing.T) { sello(t, broker.URL()) })
+	t.Run("Event Hubs", func(t *testing.T) { hubScenario(t, broker.URL()) })
 	t.Run("kills", func(t *testing.T) {
 		o := newQueuedOrders(t, broker.URL(), 1, nil)
 		o.underLoad(func() {

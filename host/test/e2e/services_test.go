@@ -14,9 +14,10 @@ import (
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/test/e2e"
 	"github.com/braidhost/braid/host/test/testkit"
+	"github.com/braidhost/braid/host/test/testkit/described"
 )
 
-// cloud stands in for a service. It notes each request as its method, URL, key and body.
+// cloud stands in for a service. It notes each request as its method, URL, key and body, and checks those to Graph against its description.
 type cloud struct {
 	*httptest.Server
 	mu       sync.Mutex
@@ -25,14 +26,14 @@ type cloud struct {
 
 func newCloud(t *testing.T, answer func(w http.ResponseWriter, r *http.Request, body string) string) *cloud {
 	c := new(cloud)
-	c.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	c.Server = httptest.NewServer(new(described.Checker).Around(t, "", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body := string(testkit.Must(io.ReadAll(r.Body)))
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.requests = append(c.requests, fmt.Sprintf("%s %s key=%s %.300s", r.Method, r.RequestURI, r.Header.Get("X-Key"), body))
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, answer(w, r, body))
-	}))
+	})))
 	t.Cleanup(c.Close)
 	return c
 }

@@ -16,7 +16,7 @@ import (
 
 // vaultService answers as Key Vault's REST reference shows, to the right token alone.
 func vaultService(t *testing.T) *partner {
-	p := newPartner(t)
+	p := newDescribedPartner(t, "keyvault")
 	p.HandleFunc("/secrets", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("$skiptoken") == "" {
 			fmt.Fprintf(w, `{"value": [{"id": "%[1]s/secrets/a", "attributes": {"enabled": true}}], "nextLink": "%[1]s/secrets?api-version=7.4&$skiptoken=x"}`, p.url)
@@ -32,6 +32,8 @@ func vaultService(t *testing.T) *partner {
 		}
 		fmt.Fprintf(w, `{"value": "planted-in-vault", "id": "%s/secrets/partner/4387e9", "attributes": {"enabled": true, "created": 1493938410}}`, p.url)
 	})
+	p.HandleFunc("POST /keys/orders/encrypt", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"value": "-_8"}`) })
+	p.HandleFunc("POST /keys/orders/decrypt", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"value": "YQ"}`) })
 	return p
 }
 
@@ -71,10 +73,30 @@ settings:
 		try(get("shopKeyVault", "/secrets"), `"name":"a"`, `"name":"b"`),
 		try(get("shopKeyVault", "/secrets/partner/metadata"), `"version":"4387e9"`, `"createdTime":"2017-05-04T22:53:30Z"`),
 		try(get("shopKeyVault", "/secrets/none/metadata"), "Failed NotFound", "No such secret"),
+		try(managedCall("shopKeyVault", "post", "/keys/orders/encrypt", `, "body": {"algorithm": "RSA-OAEP", "rawData": "a"}`), `{"encryptedData":"+/8="}`),
+		try(managedCall("shopKeyVault", "post", "/keys/orders/decrypt", `, "body": {"algorithm": "RSA-OAEP", "encryptedData": "+/8="}`), "Succeeded", "null"),
 		try(get("keyvault", "/secrets"), `[{"name":"DB-Login","isEnabled":true}]`),
 		try(get("keyvault", "/secrets/..%2Fbraid.yaml/metadata"), "Failed"),
 		try(get("fromEnv", "@concat('/secrets/api-word/value', triggerBody())"), "Failed", "secure outputs"),
 		try(get("keyvault", "/secrets/none/metadata"), "Failed NotFound"))
+}
+
+func TestTablesAndDocumentsTakeAnIdentity(t *testing.T) {
+	t.Parallel()
+	p := newPartner(t)
+	echo := func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"proof": %q, "dated": %t}`, strings.TrimSuffix(r.Header.Get("Authorization"), "token"), r.Header.Get("x-ms-date") != "")
+	}
+	p.HandleFunc("/dbs/", echo)
+	p.HandleFunc("/Tables", echo)
+	s := New(t, Files{"braid.yaml": fmt.Sprintf(`
+connections:
+  azuretables: {url: %q, auth: {identity: "https://storage.azure.com"}}
+  documentdb: {url: %[1]q, auth: {identity: "https://cosmos.azure.com"}}
+identities: {"https://storage.azure.com": {token: token}, "https://cosmos.azure.com": {token: token}}`, p.url)})
+	runTrials(t, s,
+		try(managedCall("azuretables", "post", "/Tables", `, "body": "orders"`), `{"proof":"Bearer ","dated":true}`),
+		try(managedCall("documentdb", "get", "/dbs/shop/colls/orders/docs/1", ""), `{"proof":"type%3Daad%26ver%3D1.0%26sig%3D","dated":true}`))
 }
 
 func TestTablesOnAzurite(t *testing.T) {
@@ -146,6 +168,8 @@ func TestDocumentsOnCosmosServer(t *testing.T) {
 		try(provided("QueryDocuments", `"queryText": "SELECT c.id FROM c WHERE c.total > 8"`), `"items":[{"id":"3"}]`),
 		try(call("post", "/query", `, "body": {"query": "SELECT c.id FROM c WHERE c.total < 2"}`), `"Documents":[{"id":"2"}]`),
 		try(managedCall("documentdb", "get", "/v5/cosmosdb/a/dbs/shop/colls/orders/query", `, "queries": {"queryText": "SELECT c.id FROM c WHERE c.total = 7", "partitionKey": "Süd"}`), `"value":[{"id":"1"}]`),
+		try(provided("PatchItem", `"itemId": "1", "partitionKey": "Süd", "patchOperations": [{"type": "Increment", "path": "/total", "value": "2"},
+			{"type": "Set", "path": "/paid", "value": true}]`), `\"total\":9`, `\"paid\":true`),
 		try(call("delete", "/docs/1", key), "Succeeded"),
 		try(call("get", "/docs", ""), `"_count":2`))
 }

@@ -74,6 +74,12 @@ func (q *Request) signForAccount() error {
 	return errors.Join(q.replaceHeader("x-ms-date", date), q.replaceHeader("Authorization", proof))
 }
 
+// isCosmosAudience reports whether a token is for Cosmos DB as a whole, or for one account.
+func isCosmosAudience(audience string) bool {
+	u, err := url.Parse(strings.ToLower(audience))
+	return err == nil && (u.Hostname() == "cosmos.azure.com" || strings.HasSuffix(u.Hostname(), ".documents.azure.com"))
+}
+
 // cosmosResource reads a path of kinds and names in turn. One that ends in a kind, such as dbs/shop/colls, is signed as its parent.
 func cosmosResource(path string) (kind, link string) {
 	parts := strings.Split(strings.Trim(path, "/"), "/")

@@ -71,7 +71,7 @@ func (c *Client) authenticate(ctx context.Context, q *Request, to *url.URL) (pro
 			return proof, noIdentity(audience)
 		}
 		if identity.Token != "" {
-			return proof, q.AddHeader("Authorization", []string{"Bearer " + identity.Token})
+			return proof, q.addToken(identity.Token)
 		}
 		grant, err = c.identityGrant(audience, identity)
 	default:
@@ -83,7 +83,14 @@ func (c *Client) authenticate(ctx context.Context, q *Request, to *url.URL) (pro
 	if err != nil {
 		return proof, err
 	}
-	return proof, q.AddHeader("Authorization", []string{"Bearer " + proof.token.text})
+	return proof, q.addToken(proof.token.text)
+}
+
+func (q *Request) addToken(token string) error {
+	if q.forCosmos {
+		return q.AddHeader("Authorization", []string{url.QueryEscape("type=aad&ver=1.0&sig=" + token)})
+	}
+	return q.AddHeader("Authorization", []string{"Bearer " + token})
 }
 
 func noIdentity(audience string) error {

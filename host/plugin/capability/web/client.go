@@ -100,6 +100,8 @@ type Request struct {
 	Authentication value.Value
 	// Untracked is set when Header does not name the calling run.
 	Untracked Caller
+	// forCosmos says that a token goes in Cosmos DB's own form, and not as a bearer's.
+	forCosmos bool
 }
 
 // Response is an answer, with its body read and decompressed.

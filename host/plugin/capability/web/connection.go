@@ -34,6 +34,7 @@ func (c *Client) DoOn(ctx context.Context, connection config.Connection, q *Requ
 	switch {
 	case auth.Identity != "":
 		q.Authentication = value.Obj("type", "ManagedServiceIdentity", "audience", auth.Identity)
+		q.forCosmos = isCosmosAudience(auth.Identity)
 	case auth.OAuth != nil:
 		return c.doSignedIn(ctx, connection, q)
 	}

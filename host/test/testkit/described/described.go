@@ -16,6 +16,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -52,7 +53,7 @@ func find(connector string, r *http.Request, body []byte) (*operation, error) {
 // Checker checks the exchanges of one test. Its zero value is ready to use.
 type Checker struct {
 	mu sync.Mutex
-	// links holds the paths that answers have pointed to, which no description lists.
+	// links holds the URLs that answers have pointed to, which no description lists.
 	links map[string]bool
 }
 
@@ -65,8 +66,9 @@ func (c *Checker) Around(t testing.TB, connector string, mock http.Handler) http
 			t.Error(err)
 		}
 		answer := httptest.NewRecorder()
+		maps.Copy(answer.Header(), w.Header())
 		mock.ServeHTTP(answer, r)
-		followed := c.noteLinks(r.URL.Path, answer)
+		followed := c.noteLinks(r.URL, answer)
 		if o != nil && !followed {
 			for _, problem := range append(o.problems, o.checkAnswer(answer)...) {
 				t.Errorf("%s %s %s: %s", connector, r.Method, r.URL.RequestURI(), problem)
@@ -78,22 +80,27 @@ func (c *Checker) Around(t testing.TB, connector string, mock http.Handler) http
 	})
 }
 
-var link = regexp.MustCompile(`(?i)(?:link|url|location)":\s*"(?:https?://[^/"]+)?(/[^"?]*)`)
+var link = regexp.MustCompile(`(?i)(?:link|url|location)":\s*"([^"]*)`)
 
-// noteLinks remembers an answer's links, and reports whether the path was among those of earlier ones.
-func (c *Checker) noteLinks(path string, answer *httptest.ResponseRecorder) bool {
+// linkKey leaves out a link's host, and the order and spelling of its query.
+func linkKey(u *url.URL) string { return u.Path + "?" + u.Query().Encode() }
+
+// noteLinks remembers an answer's links, and reports whether the request was among those of earlier ones.
+func (c *Checker) noteLinks(request *url.URL, answer *httptest.ResponseRecorder) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.links == nil {
 		c.links = map[string]bool{}
 	}
-	followed := c.links[path]
+	followed := c.links[linkKey(request)]
 	text := answer.Body.String()
 	for name := range answer.Header() {
 		text += fmt.Sprintf("%q: %q", strings.Replace(name, "Asyncoperation", "Link", 1), answer.Header().Get(name))
 	}
 	for _, match := range link.FindAllStringSubmatch(text, -1) {
-		c.links[match[1]] = c.links[match[1]] || match[1] != path
+		if u, err := url.Parse(strings.ReplaceAll(match[1], `\u0026`, "&")); err == nil {
+			c.links[linkKey(u)] = true
+		}
 	}
 	return followed
 }

@@ -131,7 +131,7 @@ func checkBody(schema any, required bool, media string, body []byte) []string {
 		if err := json.Unmarshal(body, &v); err != nil {
 			return []string{"the body is not JSON: " + err.Error()}
 		}
-	case len(object(flatten(schema)["properties"])) > 0 || flatten(schema)["type"] == "array":
+	case media != "application/octet-stream" && (len(object(flatten(schema)["properties"])) > 0 || flatten(schema)["type"] == "array"):
 		return []string{fmt.Sprintf("the body's type is %q, and not JSON", media)}
 	}
 	return rules{}.check("the body", schema, v)
