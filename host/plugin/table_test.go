@@ -12,24 +12,27 @@ import (
 
 	"github.com/braidhost/braid/host/lang/catalogue"
 	"github.com/braidhost/braid/host/test/testkit"
+	"github.com/braidhost/braid/host/test/testkit/described"
 )
 
 var updateTable = flag.Bool("update", false, "write the table of docs/connectors.md again")
 
 const (
-	describedOnly = "Mocks, and the connector's own OpenAPI file"
+	connectorFile = "Mocks only; its paths and outputs follow the connector's OpenAPI file"
+	describedOnly = "Only the service's description, and mocks"
 	mocksOnly     = "Mocks only"
+	graphDrive    = "A real folder, and Graph's description; never the service"
 	folderOnly    = "A real folder; never the service"
 )
 
 // triedAgainst says what the tests run a plugin's connectors against. A key of plugin/connector overrides the plugin's.
 var triedAgainst = map[string]string{
-	"email":                  "An SMTP server on loopback, real Dovecot and a mock of Graph; never the service",
+	"email":                  "An SMTP server on loopback, real Dovecot and Graph's description; never the service",
 	"email/smtp":             "An SMTP server on loopback",
 	"email/gmail":            "An SMTP server on loopback; never the service",
-	"stores":                 "The cosmosdb-server emulator; never the service",
-	"stores/keyvault":        "Real files and variables, and a mock of the service",
-	"stores/azuretables":     "The Azurite emulator",
+	"stores":                 "The cosmosdb-server emulator, and mocks for stored procedures and the change feed; never the service",
+	"stores/keyvault":        "Real files and variables, and the service's description; never a vault",
+	"stores/azuretables":     "The Azurite emulator, and the service's description",
 	"sql":                    "Real SQLite, PostgreSQL and MariaDB; never SQL Server",
 	"queue":                  "Local queues and real RabbitMQ; never the service",
 	"queue/azurequeues":      "Local queues and the Azurite emulator",
@@ -42,10 +45,13 @@ var triedAgainst = map[string]string{
 	"files/amazons3":         "SeaweedFS, a real S3 server; never Amazon's",
 	"files/sharepointonline": "A real folder, and a mock of the service",
 	"rest":                   mocksOnly,
-	"rest/sharepointonline":  describedOnly,
+	"files/onedrive":         graphDrive,
+	"rest/azuread":           describedOnly,
+	"rest/planner":           describedOnly,
+	"rest/sharepointonline":  connectorFile,
 	"rest/teams":             describedOnly,
 	"rest/office365users":    describedOnly,
-	"rest/commondataservice": describedOnly,
+	"rest/commondataservice": connectorFile,
 }
 
 // connectorTable has a row for each connector of each plugin. Names that share a title and their operations share a row.
@@ -72,6 +78,9 @@ func connectorTable(t *testing.T, plugins catalogue.Catalogue) string {
 		}
 		for _, key := range keys {
 			tried := cmp.Or(triedAgainst[p.Name+"/"+first[key]], triedAgainst[p.Name])
+			if tried == mocksOnly && described.Covers(first[key]) {
+				tried = describedOnly
+			}
 			if tried == "" {
 				t.Errorf("triedAgainst has no line for the plugin %s", p.Name)
 			}

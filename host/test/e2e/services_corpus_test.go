@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/braidhost/braid/host/test/testkit"
-	"github.com/braidhost/braid/host/test/testkit/described"
 	"github.com/braidhost/braid/host/test/testkit/dovecot"
 	"github.com/braidhost/braid/host/test/testkit/smtptest"
 )
@@ -65,12 +64,11 @@ func TestThePublicApprovalWorkflowMovesAnApprovedFile(t *testing.T) {
 
 func TestThePublicEventGridWorkflowPublishesAsDescribed(t *testing.T) {
 	t.Parallel()
-	p := newPartner(t)
-	p.Handle("/api/events", new(described.Checker).Around(t, "azureeventgridpublish", http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
-	p.HandleFunc("/convert", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"worker": 7}`) })
+	p, functions := newDescribedPartner(t, "azureeventgridpublish"), newPartner(t)
+	functions.HandleFunc("/convert", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"worker": 7}`) })
 	s := Serve(t, Files{
 		"braid.yaml": fmt.Sprintf("connections:\n  azureeventgridpublish: {url: %q, auth: {header: {aeg-sas-key: k}}}\n"+
-			"  PGPDecrypt: %[1]s/decrypt\n  ConvertXMLToJSON: %[1]s/convert", p.url),
+			"  PGPDecrypt: %s/decrypt\n  ConvertXMLToJSON: %[2]s/convert", p.url, functions.url),
 		"publish.json": publicDefinition(t, "jeffhollan__LogicAppTemplateCreator/TestFiles__Samples__EventGridActionConnector__providers-Microsoft.Logic-workflows-INT0005.Publish.json"),
 	})
 	Post(t, s.URL("publish"), `{}`).Want(http.StatusOK)

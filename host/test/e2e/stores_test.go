@@ -39,13 +39,13 @@ func vaultService(t *testing.T) *partner {
 
 func TestSecretsReachTheirCallAndNotHistory(t *testing.T) {
 	t.Parallel()
-	p := vaultService(t)
+	vault, p := vaultService(t), newPartner(t)
 	s := New(t, Files{
 		"braid.yaml": `
 connections:
   keyvault: file:.secrets
   fromEnv: env:SHOP_
-  shopKeyVault: {url: "` + p.url + `", auth: {identity: "https://vault.azure.net"}}
+  shopKeyVault: {url: "` + vault.url + `", auth: {identity: "https://vault.azure.net"}}
 identities: {"https://vault.azure.net": {token: vault-token}}
 settings:
   Filed: "@Microsoft.KeyVault(VaultName=other;SecretName=db-login)"
@@ -74,7 +74,7 @@ settings:
 		try(get("shopKeyVault", "/secrets/partner/metadata"), `"version":"4387e9"`, `"createdTime":"2017-05-04T22:53:30Z"`),
 		try(get("shopKeyVault", "/secrets/none/metadata"), "Failed NotFound", "No such secret"),
 		try(managedCall("shopKeyVault", "post", "/keys/orders/encrypt", `, "body": {"algorithm": "RSA-OAEP", "rawData": "a"}`), `{"encryptedData":"+/8="}`),
-		try(managedCall("shopKeyVault", "post", "/keys/orders/decrypt", `, "body": {"algorithm": "RSA-OAEP", "encryptedData": "+/8="}`), "Succeeded", "null"),
+		try(managedCall("shopKeyVault", "post", "/keys/orders/decrypt", `, "body": {"algorithm": "RSA-OAEP", "encryptedData": "+/8="}`), "Succeeded", "*sanitized*"),
 		try(get("keyvault", "/secrets"), `[{"name":"DB-Login","isEnabled":true}]`),
 		try(get("keyvault", "/secrets/..%2Fbraid.yaml/metadata"), "Failed"),
 		try(get("fromEnv", "@concat('/secrets/api-word/value', triggerBody())"), "Failed", "secure outputs"),

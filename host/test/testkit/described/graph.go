@@ -255,6 +255,9 @@ func findInGraph(r *http.Request, body []byte) (*operation, error) {
 		to.body = one
 	}
 	media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // None is no type.
+	if media == "text/plain" && strings.HasSuffix(r.URL.Path, "/sendMail") {
+		return o, nil // The reference also lets a mail be sent as MIME, which CSDL cannot say.
+	}
 	o.problems = append(o.problems, checkBody(to.body, r.Method == "PATCH", media, body)...)
 	return o, nil
 }

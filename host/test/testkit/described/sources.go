@@ -15,6 +15,9 @@ const (
 	sendGrid  = "sendgrid-oai/spec/json/"
 )
 
+// Covers reports whether a connector's requests are checked against OpenAPI files.
+func Covers(connector string) bool { return sources[connector] != nil }
+
 // sources holds each connector's files, under the first of its names. A connector that calls Graph needs no entry.
 // Where a file is of another version than the one that Braid asks for, its pattern says so.
 var sources = map[string][]source{
