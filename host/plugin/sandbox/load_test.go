@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/braidhost/braid/host/test/testkit"
 )
 
 type refusal struct {
@@ -111,19 +113,22 @@ func loadCached(t *testing.T, dir string) (logged string, files []string) {
 }
 
 func TestDamagedCacheHeals(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "cache")
-	_, files := loadCached(t, dir)
-	if len(files) != 1 {
-		t.Fatalf("the cache holds %v", files)
-	}
-	if err := os.Truncate(files[0], 100); err != nil {
-		t.Fatal(err)
-	}
-	if logged, _ := loadCached(t, dir); !strings.Contains(logged, "without the cache") {
-		t.Errorf("logged %q", logged)
-	}
-	if logged, files := loadCached(t, dir); logged != "" || len(files) != 1 {
-		t.Errorf("logged %q, and the cache holds %v", logged, files)
+	for name, damage := range map[string]func(string) error{
+		"cut short": func(file string) error { return os.Truncate(file, 100) },
+		// To wazero this is the same as code for another processor, or from another version of it.
+		"missing": os.Remove,
+	} {
+		dir := filepath.Join(t.TempDir(), "cache")
+		_, files := loadCached(t, dir)
+		if len(files) != 1 {
+			t.Fatalf("the cache holds %v", files)
+		}
+		code := testkit.Must(os.ReadFile(files[0]))
+		testkit.Check(damage(files[0]))
+		logged, files := loadCached(t, dir)
+		if logged != "" || len(files) != 1 || !bytes.Equal(testkit.Must(os.ReadFile(files[0])), code) {
+			t.Errorf("code that was %s: logged %q, and the cache holds %v", name, logged, files)
+		}
 	}
 }
 

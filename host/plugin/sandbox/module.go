@@ -10,6 +10,8 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
+	"errors"
+
 	"github.com/braidhost/braid/host/plugin/sandbox/internal/instrument"
 )
 
@@ -49,10 +51,19 @@ func (s *seat) take() {
 }
 
 func load(ctx context.Context, owner *Runtime, source Source, warmUp [][]byte) (*Module, error) {
+	if rewritten, engine := owner.cache.restore(ctx, source); engine != nil {
+		if m, err := start(ctx, owner, rewritten, engine, warmUp); !errors.Is(err, errNoCode) {
+			return m, err
+		}
+	}
 	rewritten, engine, err := owner.cache.compile(ctx, source)
 	if err != nil {
 		return nil, err
 	}
+	return start(ctx, owner, rewritten, engine, warmUp)
+}
+
+func start(ctx context.Context, owner *Runtime, rewritten *instrument.Module, engine *engine, warmUp [][]byte) (*Module, error) {
 	m := &Module{
 		owner: owner, engine: engine, globals: rewritten.Globals, maxPages: rewritten.MaxPages,
 		seats: make([]seat, runtime.GOMAXPROCS(0)), closed: make(chan struct{}),
@@ -74,6 +85,9 @@ func (m *Module) boot(ctx context.Context, data []instrument.Segment, warmUp [][
 	in, err := m.instantiate()
 	if err != nil {
 		return fmt.Errorf("the module does not fit the plugin ABI: %w", err)
+	}
+	if _, err := in.module.ExportedFunction(instrument.ProbeExport).Call(ctx); err != nil {
+		return errNoCode
 	}
 	for _, segment := range data {
 		copy(in.guest[segment.Address:], segment.Bytes)

@@ -1,10 +1,15 @@
 package instrument
 
+import "slices"
+
+// noLocals starts the body of a function that declares none.
+const noLocals = 0
+
 // rewriter holds the indexes of what is added to a module.
 type rewriter struct {
 	*source
-	tick, grow, copyMemory, fillMemory uint32 // functions
-	fuel, stack, pages                 uint32 // globals
+	tick, grow, copyMemory, fillMemory, probe uint32 // functions
+	fuel, stack, pages                        uint32 // globals
 
 	typeSection vector
 	blockTypes  []int64 // by function type: the block type with the same results
@@ -17,20 +22,21 @@ var (
 	bulkType = signature{params: []byte{typeI32, typeI32, typeI32}}
 )
 
-func (s *source) emit() ([]byte, error) {
+// emit returns the rewritten module, and its outline.
+func (s *source) emit() (whole, outline []byte, err error) {
 	next := uint32(len(s.functions)) + addedImports
 	rw := &rewriter{
 		source: s,
-		tick:   s.imports.count, grow: s.imports.count + 1, copyMemory: next, fillMemory: next + 1,
+		tick:   s.imports.count, grow: s.imports.count + 1, copyMemory: next, fillMemory: next + 1, probe: next + 2,
 		fuel: s.globals.count + FuelGlobal, stack: s.globals.count + StackGlobal, pages: s.globals.count + PagesGlobal,
 	}
 	rw.copyTypes()
 	imports, functions, code := rw.importSection(), rw.functionSection(), rw.codeSection()
 	if s.err != nil {
-		return nil, s.err
+		return nil, nil, s.err
 	}
 
-	out := make(writer, 0, len(code.items)+len(code.items)/16+1024)
+	var out writer
 	out.put([]byte(header)...)
 	out.section(sectionType, rw.typeSection)
 	out.section(sectionImport, imports)
@@ -40,8 +46,14 @@ func (s *source) emit() ([]byte, error) {
 	out.section(sectionGlobal, rw.globalSection())
 	out.section(sectionExport, rw.exportSection())
 	out.section(sectionElement, s.elements)
+	var traps vector
+	for range code.count {
+		traps.add().sized([]byte{noLocals, opUnreachable, opEnd})
+	}
+	short := slices.Clone(out)
+	short.section(sectionCode, traps)
 	out.section(sectionCode, code)
-	return out, nil
+	return out, short, nil
 }
 
 func (rw *rewriter) addType(t signature) uint32 {
@@ -87,8 +99,9 @@ func (rw *rewriter) functionSection() (section vector) {
 		section.add().u32(t)
 	}
 	bulk := rw.addType(bulkType)
-	section.add().u32(bulk) // copyMemory
-	section.add().u32(bulk) // fillMemory
+	section.add().u32(bulk)                    // copyMemory
+	section.add().u32(bulk)                    // fillMemory
+	section.add().u32(rw.addType(signature{})) // probe
 	return section
 }
 
@@ -118,6 +131,7 @@ func (rw *rewriter) exportSection() (section vector) {
 		w.op(kind, index)
 	}
 	export("memory", kindMemory, 0)
+	export(ProbeExport, kindFunction, rw.probe)
 	for _, name := range []string{StartExport, InitializeExport, RunExport} {
 		if index, ok := rw.entries[name]; ok {
 			export(name, kindFunction, index)
@@ -142,5 +156,6 @@ func (rw *rewriter) codeSection() (section vector) {
 	}
 	section.add().sized(rw.bulkFunction(miscMemoryCopy))
 	section.add().sized(rw.bulkFunction(miscMemoryFill))
+	section.add().sized([]byte{noLocals, opEnd}) // probe
 	return section
 }

@@ -18,6 +18,7 @@ package instrument
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -57,6 +58,7 @@ const (
 	RunExport        = "braid_run"
 	InitializeExport = "_initialize" // optional
 	StartExport      = "start"       // optional: the start function, which no longer runs by itself
+	ProbeExport      = "probe"       // does nothing, except that it traps in an outline
 )
 
 // The added globals, by their number for [GlobalExport]. The guest's own follow.
@@ -80,7 +82,9 @@ const (
 
 // Module is a rewritten module.
 type Module struct {
-	Wasm     []byte
+	Wasm []byte
+	// Outline is Wasm with a trap for the body of every function. It is all that is needed beside the machine code.
+	Outline  []byte
 	Data     []Segment // to be written to memory by the host; Wasm has no data section
 	Globals  int       // how many globals are exported
 	MaxPages uint32    // the most that the guest's memory may grow to
@@ -97,7 +101,7 @@ var ErrNotWasm = errors.New("not a WebAssembly module; build one with `braid plu
 
 const header = "\x00asm\x01\x00\x00\x00"
 
-// Rewrite instruments a module. The segments of the result share memory with wasm.
+// Rewrite instruments a module. The segments of the result may share memory with wasm.
 func Rewrite(wasm []byte) (*Module, error) {
 	if len(wasm) < len(header) || string(wasm[:4]) != header[:4] {
 		return nil, ErrNotWasm
@@ -109,11 +113,30 @@ func Rewrite(wasm []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := src.emit()
+	out, outline, err := src.emit()
 	if err != nil {
 		return nil, err
 	}
-	return &Module{Wasm: out, Data: src.data, Globals: addedGlobals + len(src.mutable), MaxPages: src.maxPages}, nil
+	return &Module{Wasm: out, Outline: outline, Data: joined(src.data), Globals: addedGlobals + len(src.mutable), MaxPages: src.maxPages}, nil
+}
+
+// joined makes one segment of those that follow closely on each other. Go leaves out every run of zeros, and so has tens of thousands.
+func joined(segments []Segment) []Segment {
+	const gap = 64
+	var all []Segment
+	var end uint32
+	for _, s := range segments {
+		switch last := len(all) - 1; {
+		case s.Address < end:
+			return segments // The zeros of a gap could overwrite an earlier segment.
+		case last >= 0 && s.Address-end <= gap:
+			all[last].Bytes = append(append(all[last].Bytes, make([]byte, s.Address-end)...), s.Bytes...)
+		default:
+			all = append(all, Segment{s.Address, slices.Clip(s.Bytes)})
+		}
+		end = s.Address + uint32(len(s.Bytes))
+	}
+	return all
 }
 
 func unsupported(what string) error {

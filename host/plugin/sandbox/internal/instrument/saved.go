@@ -25,13 +25,12 @@ var version = sync.OnceValue(func() []byte {
 	return sum.Sum(nil)
 })
 
-// Save returns the module as bytes for Restore, which takes a fraction of the time that Rewrite does.
+// Save returns all of the module but its Wasm, as bytes for Restore.
 func (m *Module) Save() []byte {
 	rest := *m
 	rest.Wasm = nil
 	saved := bytes.NewBuffer(slices.Clone(version()))
 	_ = gob.NewEncoder(saved).Encode(rest) // A Module can be encoded, and a buffer takes everything.
-	saved.Write(m.Wasm)
 	return binary.BigEndian.AppendUint32(saved.Bytes(), crc32.ChecksumIEEE(saved.Bytes()))
 }
 
@@ -42,10 +41,9 @@ func Restore(saved []byte) *Module {
 		return nil
 	}
 	body, current := bytes.CutPrefix(saved[:end], version())
-	m, rest := new(Module), bytes.NewBuffer(body)
-	if !current || gob.NewDecoder(rest).Decode(m) != nil {
+	m := new(Module)
+	if !current || gob.NewDecoder(bytes.NewReader(body)).Decode(m) != nil {
 		return nil
 	}
-	m.Wasm = rest.Bytes()
 	return m
 }
