@@ -16,6 +16,7 @@
 package instrument
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -125,10 +126,10 @@ func joined(segments []Segment) []Segment {
 	const gap = 64
 	var all []Segment
 	var end uint32
-	for _, s := range segments {
+	for _, s := range slices.SortedFunc(slices.Values(segments), func(a, b Segment) int { return cmp.Compare(a.Address, b.Address) }) {
 		switch last := len(all) - 1; {
 		case s.Address < end:
-			return segments // The zeros of a gap could overwrite an earlier segment.
+			return segments // They overlap, so their order matters.
 		case last >= 0 && s.Address-end <= gap:
 			all[last].Bytes = append(append(all[last].Bytes, make([]byte, s.Address-end)...), s.Bytes...)
 		default:
