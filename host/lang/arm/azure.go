@@ -12,6 +12,9 @@ import (
 // NoID stands in for the id of a subscription or tenant, where the user gave none.
 const NoID = "00000000-0000-0000-0000-000000000000"
 
+// noLocation stands in for a region.
+const noLocation = "local"
+
 // external is a value that describes Azure, with the selections made on it so far.
 // The user can supply it under its name, such as resourceGroup().name.
 type external struct {
@@ -37,6 +40,9 @@ func (c context) fetch(e external) value.Value {
 	if v, ok := c.values.Get(name); ok {
 		return v
 	}
+	if e.standIn == noLocation {
+		c.location = name
+	}
 	if e.standIn != nil {
 		return e.standIn
 	}
@@ -60,11 +66,11 @@ func (c context) azure(function string, args []value.Value) (_ external, ok bool
 		e.standIn = value.Obj("id", "/subscriptions/"+id, "subscriptionId", id, "tenantId", NoID, "displayName", "braid")
 	case name == "resourcegroup":
 		e.standIn = value.Obj("id", "/subscriptions/"+c.subscriptionID()+"/resourceGroups/"+c.groupName(),
-			"name", c.groupName(), "location", "local", "type", "Microsoft.Resources/resourceGroups", "tags", value.NewObject(0))
+			"name", c.groupName(), "location", noLocation, "type", "Microsoft.Resources/resourceGroups", "tags", value.NewObject(0))
 	case name == "tenant":
 		e.standIn = value.Obj("id", "/tenants/"+NoID, "tenantId", NoID, "displayName", "braid")
 	case name == "deployment":
-		e.standIn = value.Obj("name", "braid", "location", "local")
+		e.standIn = value.Obj("name", "braid", "location", noLocation)
 	case name == "environment":
 		e.standIn = value.Obj("name", "AzureCloud", "resourceManager", "https://management.azure.com/",
 			"portal", "https://portal.azure.com", "graph", "https://graph.windows.net/",
@@ -74,7 +80,7 @@ func (c context) azure(function string, args []value.Value) (_ external, ok bool
 		e.name = function + "(" + strings.Join(arguments(args).texts(), "/") + ")"
 		e.standIn = value.Obj("namespace", args[0])
 		if len(args) > 1 {
-			e.standIn = value.Obj("resourceType", args[1], "locations", []value.Value{"local"})
+			e.standIn = value.Obj("resourceType", args[1], "locations", []value.Value{noLocation})
 		}
 	case name == "pickzones":
 		// The location here has no zones.

@@ -61,6 +61,8 @@ type run struct {
 	secret bool
 	// faults holds the faults that have been deferred.
 	faults []error
+	// location names the value that noLocation last stood in for.
+	location string
 }
 
 var errTooMuch = fmt.Errorf("the template's expressions produce more than %d MB; make it smaller", maxWork>>20)
@@ -236,6 +238,10 @@ func (c context) term(t *term) (value.Value, error) {
 			continue
 		}
 		v, err = selectFrom(v, key)
+		if err != nil && key == noLocation && c.location != "" {
+			// A table by region has no entry for the stand-in, so what is missing is the real region.
+			v, err = gap(c.location), nil
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -42,6 +42,7 @@ func evaluate(t testing.TB, template string) string {
 }
 
 var expressions = map[string]string{
+	`[variables('o')[deployment().location]]`: `w=@parameters('template:deployment().location')[]`,
 	`[[kept]`:                                      `w=[kept][]`,
 	`[not closed`:                                  `w=[not closed[]`,
 	`[ PARAMETERS( 'Name' ) ]`:                     `w=la-dev[]`,
