@@ -73,7 +73,7 @@ func setupFragment(reports []*definition.Report) []string {
 			for _, f := range r.Findings {
 				if key := strings.ToLower(f.Name); f.Kind == kind && key != "" && !seen[key] {
 					seen[key] = true
-					found = append(found, indent+yamldoc.Key(f.Name)+": "+f.Example)
+					found = append(found, indent+yamldoc.Key(f.Name)+": "+definition.BestExample(f, reports))
 				}
 			}
 		}

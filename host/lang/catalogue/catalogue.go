@@ -49,6 +49,7 @@ type Connector struct {
 	// whose steps reach the plugin as they are written. A connector with no operation anywhere serves all.
 	Operations []string `json:"operations,omitempty"`
 	// Example is a connection to suggest in braid.yaml: a URL, or the long form in braces. Empty means that the connector needs none.
+	// Further lines hold others, for the operations that refuse the first.
 	Example string `json:"example,omitempty"`
 	// Schemes replaces the plugin's for this connector.
 	Schemes []string `json:"schemes,omitempty"`

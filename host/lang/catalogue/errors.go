@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/braidhost/braid/host/data/config"
 	"github.com/braidhost/braid/host/data/yamldoc"
 )
 
@@ -68,7 +69,7 @@ func (c Catalogue) unbound(step *Step) (Route, error) {
 		return Route{}, e
 	}
 	if route := c.Describe(step); route.Plugin != nil && route.connector(step).Example != "" {
-		e.Example = route.connector(step).yaml()
+		e.Example = route.connector(step).yaml(route.Operation)
 		return Route{}, e
 	}
 	e.Example, e.Unserved = strconv.Quote(bridgeExample+step.Connector), "no plugin serves "+step.String()
@@ -79,17 +80,23 @@ func (c Catalogue) unbound(step *Step) (Route, error) {
 	return Route{}, e
 }
 
-func (c *Connector) yaml() string {
-	if strings.HasPrefix(c.Example, "{") {
-		return c.Example
+// yaml gives the first of the connector's examples that an operation, which may be nil, can work on.
+func (c *Connector) yaml(o *Operation) string {
+	examples := strings.Split(c.Example, "\n")
+	usable := slices.IndexFunc(examples, func(example string) bool {
+		return o == nil || !o.refusesAll(config.Scheme(strings.TrimPrefix(example, `{url: "`)))
+	})
+	example := examples[max(usable, 0)]
+	if strings.HasPrefix(example, "{") {
+		return example
 	}
-	return strconv.Quote(c.Example)
+	return strconv.Quote(example)
 }
 
 func (c *Connector) yamlWithForward(forward string) string {
-	members := "{url: " + c.yaml()
+	members := "{url: " + c.yaml(nil)
 	if strings.HasPrefix(c.Example, "{") {
-		members = strings.TrimSuffix(c.Example, "}")
+		members = strings.TrimSuffix(c.yaml(nil), "}")
 	}
 	return members + ", forward: " + forward + "}"
 }

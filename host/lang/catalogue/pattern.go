@@ -92,7 +92,7 @@ func (s *segment) match(text string, sketch bool, found func(name, text string))
 				found(hole.name, Unknown)
 			}
 		}
-		return min(len(s.parameters), 1)
+		return min(len(s.parameters), 1) + s.shared(text)
 	}
 	first, last := s.literals[0], s.literals[len(s.literals)-1]
 	if len(s.parameters) == 0 {
@@ -119,6 +119,21 @@ func (s *segment) match(text string, sketch bool, found func(name, text string))
 		}
 	}
 	return len(s.parameters) + len(first) + len(last)
+}
+
+// shared scores the literal text around a segment's parameters, for a sketch such as accounts(*).
+// It is 0 for a segment that has none. One whose text is not in the sketch loses its point to such a segment.
+func (s *segment) shared(sketch string) (score int) {
+	if len(s.parameters) == 0 {
+		return 0
+	}
+	for _, literal := range s.literals {
+		if !strings.Contains(strings.ToLower(sketch), strings.ToLower(literal)) {
+			return -1
+		}
+		score += len(literal)
+	}
+	return score
 }
 
 // decode leaves text alone from the point where it is not valid percent-encoding, as hand-written paths often are not.

@@ -34,7 +34,9 @@ type Step struct {
 	Type string
 	Form Form
 	// Mode is Acts, Polls for any trigger that is no webhook, or Subscribes.
-	Mode                  Mode
+	Mode Mode
+	// MayPoll is true for a connector's webhook trigger, which an operation that polls can serve too.
+	MayPoll               bool
 	Connection, Connector string
 	// Call is "METHOD /path" or an operation's id. It is empty when nothing is known.
 	Call string
@@ -176,7 +178,8 @@ func (o *Operation) fit(step *Step) int {
 		return 0
 	}
 	mode := cmp.Or(o.Mode, Acts)
-	if !o.open && mode != step.Mode && (mode != Receives || step.Mode != Polls) {
+	standsIn := mode == Receives && step.Mode == Polls || mode == Polls && step.MayPoll
+	if !o.open && mode != step.Mode && !standsIn {
 		return -1
 	}
 	switch step.Form {

@@ -99,6 +99,18 @@ func TestRoute(t *testing.T) {
 	}
 }
 
+func TestASketchFitsThePatternWhoseTextItHas(t *testing.T) {
+	c := Catalogue{{Connectors: []Connector{{Name: "crm"}}, Operations: []*Operation{
+		{ID: "Get", Paths: []string{"GET /{table}({id})"}}, {ID: "List", Paths: []string{"GET /{table}"}}, {ID: "Count", Paths: []string{"GET /{table}.count"}},
+	}}}
+	for call, want := range map[string]string{"GET /*": "List", "GET /accounts(*)": "Get", "GET /*(*)": "Get", "GET /*.count": "Count"} {
+		step := byPath("crm", call)
+		if got := c.Describe(&step).Operation.ID; got != want {
+			t.Errorf("%s is taken for %s, want %s", call, got, want)
+		}
+	}
+}
+
 func TestEveryFormGivesTheSameParameters(t *testing.T) {
 	c := testCatalogue(t)
 	for _, tc := range []struct {

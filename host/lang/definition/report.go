@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/braidhost/braid/host/data/config"
@@ -162,4 +163,21 @@ func verdictOf(findings []Finding) Verdict {
 		}
 	}
 	return verdict
+}
+
+// BestExample gives the value to suggest for what a finding misses. Steps that share a connection may ask for
+// different ones: sending mail needs only a stand-in, and reading it a real account, which sends too. The longest is that account.
+func BestExample(f Finding, reports []*Report) string {
+	best := f.Example
+	if f.Kind != MissingConnection {
+		return best
+	}
+	for _, r := range reports {
+		for _, other := range r.Findings {
+			if other.Kind == f.Kind && len(other.Example) > len(best) && strings.EqualFold(other.Name, f.Name) {
+				best = other.Example
+			}
+		}
+	}
+	return best
 }

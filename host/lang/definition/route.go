@@ -55,8 +55,13 @@ func (s *Step) Routing(trigger bool, inputs value.Value) catalogue.Step {
 	r := catalogue.Step{Type: s.TypeName, Mode: catalogue.Acts, Connection: s.Connection, Connector: s.Connector, Call: s.Operation, Sketch: true}
 	if s.Type == Webhook {
 		r.Type, r.Mode = strings.TrimSuffix(s.TypeName, "Webhook"), catalogue.Subscribes
+		r.MayPoll = trigger && s.Operation != ""
 	} else if trigger {
+		// A webhook's type name gets here through Trigger.Polled.
 		r.Type, r.Mode = strings.TrimSuffix(s.TypeName, "Notification"), catalogue.Polls
+		if slices.Contains(webhookTypes, s.TypeName) {
+			r.Type = strings.TrimSuffix(s.TypeName, "Webhook")
+		}
 	}
 	switch r.Type {
 	case "ApiConnection":

@@ -45,8 +45,7 @@ func (c *compiler) trigger(p *part) {
 	}
 	if recurrence := p.get("recurrence"); t.Type == Recurrence || t.Type == SlidingWindow || t.Type == Plugin {
 		if t.Type == Plugin && recurrence.v == nil && !oneOf(t.TypeName, "Http", "ApiConnection") {
-			// On Azure these are told of new data. Here they ask.
-			recurrence.v = value.Obj("frequency", "Second", "interval", int64(30))
+			recurrence.v = usualRecurrence()
 		}
 		t.Schedule = c.recurrence(p, recurrence)
 		if t.Blocked != "" {
@@ -63,6 +62,18 @@ func (c *compiler) trigger(p *part) {
 	t.Correlation = c.optional(p, roleCorrelation, p.get("correlation", "clientTrackingId"))
 	t.SplitCorrelation = c.optional(p, roleCorrelation, p.get("splitOnConfiguration", "correlation", "clientTrackingId"))
 	c.concurrency(p)
+}
+
+// usualRecurrence is for the triggers that Azure tells of new data. Here they ask.
+func usualRecurrence() value.Value { return value.Obj("frequency", "Second", "interval", int64(30)) }
+
+// Polled returns a copy of a webhook trigger that polls instead, for a service which calls nobody outside Azure.
+// Which form is used depends on the connection, so the plan holds only the webhook.
+func (t *Trigger) Polled() *Trigger {
+	polled := *t
+	polled.Type = Plugin
+	polled.Schedule, _ = schedule.Parse(usualRecurrence()) // It is valid.
+	return &polled
 }
 
 // settings returns the inputs of a trigger that calls nobody, as trigger() and history give them.

@@ -47,12 +47,17 @@ func (s *Service) Status(ctx context.Context, w *definition.Workflow, t *definit
 		status.Paused = true
 	} else if to.pushed() {
 		status.Receiving = true
-	} else if to.on && st.On && t.Schedule != nil && !st.Next.IsZero() {
+	} else if to.on && st.On && to.trigger.Schedule != nil && !st.Next.IsZero() {
 		status.Next = st.Next.Add(t.Delay)
 	} else {
 		status.Ended = to.on && st.On && t.Schedule != nil
 	}
 	return status, err
+}
+
+// IsPolled reports whether a webhook trigger polls on its present connection, and so subscribes to nothing.
+func (s *Service) IsPolled(w *definition.Workflow, t *definition.Trigger) bool {
+	return t.Type == definition.Webhook && s.target(w, t).trigger.Type != t.Type
 }
 
 // RunNow fires a trigger of any type on an operator's word. A polling trigger polls, and a Batch
@@ -64,7 +69,7 @@ func (s *Service) RunNow(ctx context.Context, w *definition.Workflow, t *definit
 	switch {
 	case !to.on && to.blocked == nil:
 		return nil, runner.ErrDisabled
-	case t.TakesRequests():
+	case to.trigger.TakesRequests():
 		outputs = value.Obj("headers", value.Obj())
 	case t.Type == definition.Recurrence:
 	case to.blocked != nil:

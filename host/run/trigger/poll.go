@@ -145,3 +145,6 @@ type frozen struct{ expr.Env }
 
 func (frozen) Now() time.Time { return time.Unix(0, 0).UTC() }
 func (frozen) Random() uint64 { return 1<<63 + 1 }
+
+// CallbackURL is in the inputs of a webhook that is polled. A new key or public URL must not lose its cursor.
+func (frozen) CallbackURL() (value.Value, error) { return "", nil }

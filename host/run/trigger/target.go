@@ -31,12 +31,14 @@ type target struct {
 func (s *Service) target(w *definition.Workflow, t *definition.Trigger) *target {
 	r := s.options.Runner
 	to := &target{workflow: w, trigger: t, config: r.Config()}
-	if t.Type == definition.Webhook {
-		to.url = r.TriggerURL(w, t).String()
-	}
 	var unrouted error
 	if t.Type == definition.Plugin || t.Type == definition.Webhook {
 		to.operation, unrouted = route(s.options.Plugins.Catalogue(), to.config, &t.Step, true)
+	}
+	if t.Type == definition.Webhook && to.operation != nil && to.operation.Mode == catalogue.Polls {
+		to.trigger = t.Polled()
+	} else if t.Type == definition.Webhook {
+		to.url = r.TriggerURL(w, t).String()
 	}
 	to.key = t.Fingerprint + to.url
 	if r.Enabled(w) {
@@ -70,7 +72,8 @@ func (t *target) missing(unrouted error) *engine.Fault {
 }
 
 func (t *target) firing(outputs value.Value) runner.Firing {
-	return runner.Firing{Workflow: t.workflow, Trigger: t.trigger, Outputs: outputs}
+	// A run begins with the plan's own trigger, of which a polled webhook is only a copy.
+	return runner.Firing{Workflow: t.workflow, Trigger: t.workflow.Trigger(t.trigger.Name), Outputs: outputs}
 }
 
 // adopt returns the state in which a trigger that is new, changed, enabled or disabled at a given time begins.

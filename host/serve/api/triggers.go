@@ -103,7 +103,7 @@ func (a *Router) runTrigger(c echo.Context, w *definition.Workflow, t *definitio
 
 func (a *Router) fire(c echo.Context, w *definition.Workflow, t *definition.Trigger) ([]*runner.Receipt, error) {
 	req := c.Request()
-	if !t.TakesRequests() {
+	if !t.TakesRequests() || req.ContentLength == 0 && a.Triggers.IsPolled(w, t) {
 		return a.Triggers.RunNow(req.Context(), w, t)
 	}
 	outputs, _, err := exchange.ReadRequest(c, 0, nil)

@@ -57,12 +57,13 @@ func (d *dashboard) connections(c echo.Context) error {
 			known[strings.ToLower(name)].Browse = link("/ui/connections/files", nil, "name", name)
 		}
 	}
-	for _, report := range d.Workspace.State().Reports {
+	reports := d.Workspace.State().Reports
+	for _, report := range reports {
 		for _, f := range report.Findings {
 			key := strings.ToLower(f.Name)
 			switch {
 			case f.Kind == definition.MissingConnection && known[key] == nil:
-				known[key] = &connection{Name: f.Name, Example: yamldoc.Key(f.Name) + ": " + f.Example}
+				known[key] = &connection{Name: f.Name, Example: yamldoc.Key(f.Name) + ": " + definition.BestExample(f, reports)}
 			case f.Kind == definition.NotSupported && key != "":
 				known[key] = cmp.Or(known[key], &connection{Name: f.Name})
 				known[key].Unserved = f.Message
