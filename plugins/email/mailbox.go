@@ -85,7 +85,7 @@ func mailboxOperations() []sdk.Operation {
 		connector.Text("searchQuery", ""), connector.Integer("top", "The default is 10"))
 	action := func(connectors []string, id, description, path string, do func(box) (sdk.Value, error), inputs ...connector.Field) sdk.Operation {
 		return sdk.Operation{
-			ID: id, Description: description, Paths: []string{path}, Connectors: connectors, Secrecy: sdk.Fetched, Refusals: []sdk.Refusal{sendingOnly},
+			ID: id, Description: description, Paths: strings.Split(path, "|"), Connectors: connectors, Secrecy: sdk.Fetched, Refusals: []sdk.Refusal{sendingOnly},
 			Schema: connector.Schema(append(slices.Clip(inputs), connector.Text("mailboxAddress", "A shared mailbox"))...),
 			Handle: connector.Handler(func(ctx context.Context, c *sdk.Call) (sdk.Value, error) { return do(box{ctx, c, c.Inputs}) }),
 		}
@@ -131,7 +131,7 @@ func mailboxOperations() []sdk.Operation {
 		action(microsoft, "DeleteEmail", "Delete an email (V1)", "DELETE /Mail/{messageId}", box.remove, id),
 		action(office, "DeleteEmail_V2", "Delete an email", "DELETE "+message, box.remove, id),
 		action(microsoft, "MarkAsRead", "Mark as read (V1)", "POST /Mail/MarkAsRead/{messageId}", box.markRead, id),
-		action(office, "MarkAsRead_V2", "Mark as read (V2)", "PATCH "+message, box.markRead, id, body),
+		action(office, "MarkAsRead_V2", "Mark as read (V2)", "PATCH "+message+"/markAsRead|PATCH "+message, box.markRead, id, body),
 		action(office, "MarkAsRead_V3", "Mark as read or unread", "PATCH /codeless/v3/v1.0/me/messages/{messageId}/markAsRead", box.markRead, id, body),
 		action(microsoft, "Flag", "Flag an email (V1)", "POST /Mail/Flag/{messageId}", box.flag, id),
 		action(office, "Flag_V2", "Flag an email", "PATCH "+message+"/flag", box.flag, id, body),

@@ -11,8 +11,16 @@ import (
 	"github.com/braidhost/braid/sdk/wire"
 )
 
-// example works at once. docs/email.md has the smtp: URL that replaces it.
-const example = "preview:"
+const (
+	// example works at once. docs/email.md has the smtp: URL that replaces it.
+	example = "preview:"
+	// These add a connection that reads mail too.
+	graphExamples = example + "\n" + `{url: "https://graph.microsoft.com/v1.0/users/ADDRESS", auth: {identity: "https://graph.microsoft.com"}}`
+	imapExamples  = example + "\nimaps://USER:${MAIL_PASSWORD}@imap.gmail.com?smtp=smtp.gmail.com:587"
+	liveExamples  = example + "\n" + `{url: "https://graph.microsoft.com/v1.0/me", auth: {oauth: {authorizationUrl: "` + liveLogin + `/authorize", ` +
+		`tokenUrl: "` + liveLogin + `/token", clientId: "CLIENT", scopes: [Mail.ReadWrite, Mail.Send, offline_access]}}}`
+	liveLogin = "https://login.microsoftonline.com/consumers/oauth2/v2.0"
+)
 
 var (
 	mailboxes = []string{"office365", "outlook", "gmail"}
@@ -29,10 +37,11 @@ var plugin = &sdk.Plugin{
 	Description: "Sends mail and asks for approvals over SMTP, reads mail on IMAP, and does both through Microsoft Graph",
 	Icon:        "mail",
 	Connectors: []sdk.Connector{
-		{Name: "office365", Title: "Office 365 Outlook", Example: example, Schemes: withGraph, Hosts: graphHosts},
-		{Name: "outlook", Title: "Outlook.com", Example: example, Schemes: withGraph, Hosts: graphHosts},
-		{Name: "gmail", Title: "Gmail", Example: example},
+		{Name: "office365", Title: "Office 365 Outlook", Example: graphExamples, Schemes: withGraph, Hosts: graphHosts},
+		{Name: "outlook", Title: "Outlook.com", Example: liveExamples, Schemes: withGraph, Hosts: graphHosts},
+		{Name: "gmail", Title: "Gmail", Example: imapExamples},
 		{Name: "smtp", Title: "SMTP", Example: example},
+		{Name: "conversionservice", Title: "Content Conversion"},
 	},
 	// The later version of each operation takes its body for HTML, and the earlier asks IsHtml.
 	Operations: append([]sdk.Operation{
@@ -54,6 +63,7 @@ var plugin = &sdk.Plugin{
 		},
 		asking("SendApprovalMail", "Send an approval email", "approvalmail", "approvalEmailSubscription", "Approval Request", "Approve, Reject"),
 		asking("SendMailWithOptions", "Send an email with options", "mailwithoptions", "optionsEmailSubscription", "Your input is required", "Choice1, Choice2, Choice3"),
+		htmlToText,
 	}, mailboxOperations()...),
 	Schemes: schemes,
 	WarmUp: []sdk.Call{{

@@ -12,7 +12,7 @@ var dataverse = service{
 	names: "commondataservice commondataserviceforapps dynamicscrmonline dataverse", title: "Dataverse", hosts: "*.dynamics.com",
 	example: withIdentity("https://ORG.crm.dynamics.com", "https://ORG.crm.dynamics.com"),
 	headers: object("Accept", "application/json", "OData-Version", "4.0", "OData-MaxVersion", "4.0", "Prefer", `return=representation,odata.include-annotations="*"`),
-	rows: []row{
+	rows: append([]row{
 		{
 			ids: "ListRecords ListRecordsWithOrganization", title: "List rows", forms: webAPI("GET", "/{{entityName}}"),
 			to:      "GET " + entities + "?$select&$filter&$orderby&$expand&fetchXml&$top&$skiptoken&partitionId",
@@ -47,7 +47,7 @@ var dataverse = service{
 		{ids: "DeleteItem", title: "Delete a row (legacy)", forms: tabular("DELETE", "/items/{{id}}"), to: "DELETE " + legacyRows + "({id})"},
 		{ids: "GetOnNewItems_V2", title: "When a row is added", forms: tabular("GET", "/onnewitems"), mode: sdk.Polls, do: watchRows("createdon")},
 		{ids: "GetOnUpdatedItems_V2", title: "When a row is modified", forms: tabular("GET", "/onupdateditems"), mode: sdk.Polls, do: watchRows("modifiedon", "@odata.etag")},
-	},
+	}, dataverseWebhooks...),
 }
 
 const (
@@ -115,12 +115,14 @@ func watchRows(stamp string, version ...string) func(*call) sdk.Value {
 	return func(x *call) sdk.Value {
 		key := primaryKey(x)
 		return x.watch(feed{
-			since: func(from string) sdk.Value {
-				query := "?$filter=" + escape(stamp+" ge "+from) + "&$orderby=" + escape(stamp+","+key)
-				return x.get(x.expand(legacyRows)+query, "Prefer", `odata.maxpagesize=200,odata.include-annotations="*"`)
-			},
+			since:   func(from string) sdk.Value { return rowsSince(x, stamp+" ge "+from, stamp+","+key) },
 			ordered: true, stamp: stamp, key: append([]string{key}, version...),
 			body: func(items sdk.Value) sdk.Value { return object("value", each(items, legacyRow(key))) },
 		})
 	}
+}
+
+func rowsSince(x *call, filter, order string) sdk.Value {
+	query := "?$filter=" + escape(filter) + "&$orderby=" + escape(order)
+	return x.get(x.expand(legacyRows)+query, "Prefer", `odata.maxpagesize=200,odata.include-annotations="*"`)
 }

@@ -14,7 +14,7 @@ import (
 // TestOperationsAreThoseThatMicrosoftDescribes compares each id, path and body name with the connector's own OpenAPI file.
 func TestOperationsAreThoseThatMicrosoftDescribes(t *testing.T) {
 	plain := strings.NewReplacer("{{", "{", "}}", "}", "/{connectionId}", "")
-	for _, name := range []string{"sharepointonline", "teams", "office365users", "commondataserviceforapps"} {
+	for _, name := range []string{"sharepointonline", "teams", "office365", "office365users", "commondataserviceforapps"} {
 		text := testkit.Must(os.ReadFile(testkit.Shared(t, "connectors/"+name+".swagger.json")))
 		var file struct {
 			Paths map[string]map[string]json.RawMessage

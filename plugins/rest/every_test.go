@@ -89,6 +89,9 @@ var samples = map[string]string{
 	"commondataservice PatchItem_V2": `{"item": {"name": "N"}}`,
 }
 
+// scripted names the operations, or whole connectors, whose later requests depend on answers that no example gives. Each has a script in another test.
+var scripted []string
+
 // sampleInputs gives an operation those of the samples that its schema names.
 func sampleInputs(o sdk.Operation) string {
 	var schema struct{ Properties map[string]any }
@@ -126,6 +129,9 @@ func TestEveryOperation(t *testing.T) {
 	for _, o := range plugin.Operations {
 		name := o.Connectors[0] + " " + o.ID
 		t.Run(name, func(t *testing.T) {
+			if slices.Contains(scripted, name) || slices.Contains(scripted, o.Connectors[0]) {
+				t.Skip("it has a script of its own")
+			}
 			sent, examples := 0, described.Examples(t, o.Connectors[0], http.HandlerFunc(undescribed))
 			h := checkedHost(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				sent++
@@ -137,7 +143,7 @@ func TestEveryOperation(t *testing.T) {
 			c := step(name, sampleInputs(o))
 			c.Poll = o.Mode == sdk.Polls
 			outcome := h.Call(t, c)
-			if sent == 0 || outcome.Failed {
+			if sent == 0 && !o.Local || outcome.Failed {
 				t.Fatalf("after %d requests it gave %s, %v; does samples have what it needs? The inputs were %s", sent, outcome.Code, outcome.Error, c.Inputs)
 			}
 			var outputs struct{ Body json.RawMessage }

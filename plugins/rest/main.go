@@ -17,6 +17,7 @@ var plugin = assemble(
 	sharePoint, dataverse, teams, officeUsers, entra, planner, resourceManager, automation, dataFactory, devOps,
 	eventGrid, eventGridPublish, eventHubs, logCollector, monitorLogs, openAI, slack, twilio, sendGrid,
 	virtualMachines, containerInstances, communicationEmail, communicationSMS, documentIntelligence, textAnalytics, dataExplorer,
+	calendar, officeGroups, excel, entraHTTP, powerBI, sentinel, defender, salesforce, jira, serviceNow,
 )
 
 func init() { sdk.Register(plugin) }
@@ -48,8 +49,10 @@ type row struct {
 	// do replaces the plain request. It returns the body of the outputs.
 	do func(x *call) sdk.Value
 	// reads says that a POST changes nothing, so it may be repeated.
-	reads   bool
-	mode    sdk.Mode
+	reads bool
+	mode  sdk.Mode
+	// local is true for an operation that sends nothing.
+	local   bool
 	queries []sdk.Query
 	// refusals name the inputs that the operation cannot honour.
 	refusals []sdk.Refusal
@@ -58,7 +61,7 @@ type row struct {
 func assemble(services ...service) *sdk.Plugin {
 	p := &sdk.Plugin{
 		Name:        "rest",
-		Description: "Calls Microsoft's services, Slack, Twilio, SendGrid and custom connectors",
+		Description: "Calls Microsoft's services, others such as Salesforce and Slack, and custom connectors",
 		Icon:        "plug",
 		Schemes:     []string{"http", "https"},
 		StandIns:    []sdk.Action{{Type: "CustomConnector", Handle: serveCustom}},
@@ -81,7 +84,7 @@ func (r row) operation(s *service, connectors []string) sdk.Operation {
 	ids := strings.Fields(r.ids)
 	o := sdk.Operation{
 		ID: ids[0], Aliases: ids[1:], Description: r.title, Connectors: connectors, Provider: r.forms == "",
-		Body: r.body, Mode: r.mode, Queries: r.queries, Refusals: r.refusals,
+		Body: r.body, Mode: r.mode, Queries: r.queries, Local: r.local, Refusals: r.refusals,
 	}
 	if r.forms != "" {
 		o.Paths = strings.Split(r.forms, "|")
@@ -92,6 +95,7 @@ func (r row) operation(s *service, connectors []string) sdk.Operation {
 	o.Schema = r.schema()
 	o.Handle = func(ctx context.Context, c *sdk.Call) (sdk.Result, error) {
 		x := &call{ctx: ctx, step: c, in: c.Inputs, service: s, to: r.to, body: c.Inputs.Get(cmp.Or(r.body, "body")), reads: r.reads}
+		x.enforce(r.refusals)
 		if r.do == nil {
 			return x.finish(x.plain())
 		}

@@ -116,7 +116,7 @@ func TestOperations(t *testing.T) {
 			{`PATCH /api/data/v9.2/leads(1) {"a":1} if *`, `{"leadid": "1", "s": 0, "s@OData.Community.Display.V1.FormattedValue": "Open"}`},
 		}},
 		{"teams PostCardToConversation", `{"location": "Channel", "body": {"recipient": {"groupId": "g", "channelId": "19:a@b"}, "messageBody": "{\"type\": \"AdaptiveCard\"}"}}`,
-			`{"id":"1","messageLink":"u"}`, []exchange{{`POST /v1.0/teams/g/channels/19%3Aa%40b/messages *"content":"{\"type\":\"AdaptiveCard\"}"}]}`, `201|{"id": "1", "webUrl": "u"}`}}},
+			`{"id":"1","messageLink":"u","conversationId":"19:a@b"}`, []exchange{{`POST /v1.0/teams/g/channels/19%3Aa%40b/messages *"content":"{\"type\":\"AdaptiveCard\"}"}]}`, `201|{"id": "1", "webUrl": "u"}`}}},
 		{"teams PostMessageToConversation", `{"location": "Chat with Flow bot", "body": {"recipient": "o'n@example.com;", "messageBody": "Hi"}}`, `{"id":"2","conversationId":"c"}`, []exchange{
 			{"GET /v1.0/me?$select=id", `{"id": "me"}`}, {`POST /v1.0/chats *users('me')*users('o''n@example.com')"}]}`, `{"id": "c"}`},
 			{`POST /v1.0/chats/c/messages {"body":{"contentType":"html","content":"Hi"}}`, `{"id": "2"}`},

@@ -17,7 +17,7 @@ var sharePoint = service{
 	names: "sharepointonline", title: "SharePoint", hosts: "*.sharepoint.com *.sharepoint.us",
 	example: withSignIn("https://TENANT.sharepoint.com"),
 	headers: object("Accept", "application/json;odata=nometadata"),
-	rows: []row{
+	rows: append([]row{
 		{ids: "GetItems", title: "Get items", forms: "GET " + table + "/items", takes: listQuery, do: getItems},
 		{ids: "GetFileItems", title: "Get files' properties", forms: "GET " + table + "/getfileitems", takes: listQuery, do: getItems},
 		{ids: "GetItem GetFileItem", title: "Get an item", forms: "GET " + table + "/items/{{id}}|GET " + table + "/items/{{id}}/getfileitem", do: getItem},
@@ -41,7 +41,7 @@ var sharePoint = service{
 			forms: "GET " + table + "/onupdateditems|GET " + table + "/onupdatedfileitems|GET " + table + "/onchangeditems",
 			takes: "folderPath", mode: sdk.Polls, do: watchList("Modified", "ID", "Modified", "owshiddenversion"),
 		},
-	},
+	}, sharePointLibrary...),
 }
 
 const listQuery = "$filter $orderby $top folderPath viewScopeOption"
@@ -167,14 +167,18 @@ func addAttachment(x *call) sdk.Value {
 	return s.attachment(s.ask("POST "+s.itemPath(x.in.Get("itemId"))+"/AttachmentFiles/add(FileName="+escape(quoted(x.text("displayName")))+")", x.body))
 }
 
-func readAttachment(x *call) sdk.Value {
-	s := siteOf(x)
+func (s site) attachmentPath() string {
 	// The id is the file's path, encoded twice. One that is not stays empty, and is refused.
-	path, _ := url.QueryUnescape(x.text("attachmentId"))
+	path, _ := url.QueryUnescape(s.text("attachmentId"))
 	path, _ = url.QueryUnescape(path)
 	name := path[strings.LastIndex(path, "/")+1:]
-	x.segment("attachmentId", name)
-	q := s.at("GET "+s.itemPath(x.in.Get("itemId"))+"/AttachmentFiles("+escape(quoted(name))+")/$value", sdk.Value{})
+	s.segment("attachmentId", name)
+	return s.itemPath(s.in.Get("itemId")) + "/AttachmentFiles(" + escape(quoted(name)) + ")"
+}
+
+func readAttachment(x *call) sdk.Value {
+	s := siteOf(x)
+	q := s.at("GET "+s.attachmentPath()+"/$value", sdk.Value{})
 	q.Raw = true
 	return x.exchange(q)
 }

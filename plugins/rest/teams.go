@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ var graphExample = withIdentity("https://graph.microsoft.com", "https://graph.mi
 var teams = service{
 	names: "teams", title: "Microsoft Teams", hosts: graphHosts,
 	example: withSignIn("https://graph.microsoft.com"),
-	rows: []row{
+	rows: append([]row{
 		{
 			ids: "PostMessageToConversation ReplyWithMessageToConversation", title: "Post or reply with a message", takes: "location", do: postTo(htmlMessage),
 			forms: "POST /beta/teams/conversation/message" + conversation + "|POST /v1.0/teams/conversation/replyWithMessage" + conversation,
@@ -45,6 +46,13 @@ var teams = service{
 			forms: "POST /v3/beta" + channel + "|POST /beta" + channel, to: "POST /v1.0" + channel,
 		},
 		{
+			ids: "PostMessageToChannel", title: "Post a message to a channel (V1)", forms: "POST /beta/groups/{groupId}/channels/{channelId}/chatThreads",
+			do: func(x *call) sdk.Value {
+				content := x.body.Get("rootMessage").Get("body").Get("content")
+				return x.send(x.expand("POST /v1.0"+channel), object("body", object("contentType", "html", "content", content)))
+			},
+		},
+		{
 			ids: "PostReplyToMessageV2 PostReplyToMessage", title: "Reply to a message",
 			forms: "POST /v2/beta" + channel + "/{messageId}/replies|POST /beta" + channel + "/{messageId}/replies", to: "POST /v1.0" + channel + "/{messageId}/replies",
 		},
@@ -54,7 +62,7 @@ var teams = service{
 		{ids: "GetChannelsForGroup", title: "List channels", forms: "GET /beta/groups/{groupId}/channels", to: "GET /v1.0/teams/{groupId}/channels"},
 		{ids: "CreateChannel", title: "Create a channel", forms: "POST /beta/groups/{groupId}/channels", to: "POST /v1.0/teams/{groupId}/channels"},
 		{ids: "OnNewChannelMessage", title: "When a channel has a new message", forms: "GET /trigger/beta" + channel, mode: sdk.Polls, do: watchChannel},
-	},
+	}, teamsPeople...),
 }
 
 func cardIn(body string) []sdk.Query {
@@ -74,7 +82,8 @@ func postAsBot(compose func(*call) sdk.Value) func(*call) sdk.Value {
 }
 
 func htmlMessage(x *call) sdk.Value {
-	return object("body", object("contentType", "html", "content", x.body.Get("messageBody").Text()))
+	text, mentions := withMentions(x, x.body.Get("messageBody").Text())
+	return object("body", object("contentType", "html", "content", text), "mentions", mentions)
 }
 
 func cardMessage(x *call) sdk.Value {
@@ -106,20 +115,16 @@ func postTo(compose func(*call) sdk.Value) func(*call) sdk.Value {
 			path = "/chats/" + x.segment("recipient", chat) + "/messages"
 		}
 		posted := x.send("POST /v1.0"+path, message)
-		return object("id", posted.Get("id"), "messageLink", posted.Get("webUrl"), "conversationId", chat)
+		return object("id", posted.Get("id"), "messageLink", posted.Get("webUrl"), "conversationId", cmp.Or(chat, recipient.Get("channelId").Text()))
 	}
 }
 
 // chatWith returns the id of the chat between the signed-in person and another.
 func chatWith(x *call, person string) string {
 	x.segment("recipient", person)
-	member := func(id string) sdk.Value {
-		return object("@odata.type", "#microsoft.graph.aadUserConversationMember", "roles", sdk.Array(sdk.String("owner")),
-			"user@odata.bind", "https://graph.microsoft.com/v1.0/users("+quoted(id)+")")
-	}
 	me := x.get("/v1.0/me?$select=id").Get("id").Text()
 	x.reads = true // Two people have one such chat, which is returned if it is there.
-	chat := x.send("POST /v1.0/chats", object("chatType", "oneOnOne", "members", sdk.Array(member(me), member(person))))
+	chat := x.send("POST /v1.0/chats", object("chatType", "oneOnOne", "members", sdk.Array(member(me, true), member(person, true))))
 	x.reads = false
 	return chat.Get("id").Text()
 }

@@ -21,6 +21,7 @@ var officeUsers = service{
 		{ids: "DirectReports_V2", title: "Get direct reports", forms: "GET /codeless/v1.0/users/{id}/directReports", to: "GET /v1.0/users/{id}/directReports" + profile + "&$top"},
 		{ids: "UserPhoto_V2", title: "Get a photo", forms: "GET /codeless/v1.0/users/{id}/photo/$value", to: "GET /v1.0/users/{id}/photo/$value"},
 		{ids: "SearchUserV2", title: "Search for users", forms: "GET /v2/users", takes: "searchTerm top isSearchTermRequired", do: searchUsers},
+		graphRequestRow("HttpRequest", "POST /codeless/httprequest", false),
 		{ids: "MyProfile", title: "Get my profile (V1)", forms: "GET /users/me", to: "GET /v1.0/me" + profile, do: oneOldUser},
 		{ids: "UserProfile", title: "Get a profile (V1)", forms: "GET /users/{userId}", to: "GET /v1.0/users/{userId}" + profile, do: oneOldUser},
 		{ids: "Manager", title: "Get a manager (V1)", forms: "GET /users/{userId}/manager", to: "GET /v1.0/users/{userId}/manager" + profile, do: oneOldUser},

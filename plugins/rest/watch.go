@@ -26,6 +26,8 @@ type feed struct {
 	// since gets the first page of the items from a time on. ordered says that the oldest come first.
 	since   func(from string) sdk.Value
 	ordered bool
+	// next, if it is set, gets a later page in place of a plain request for its link.
+	next func(link string) sdk.Value
 	// touched is set for a list that has all items, newest first. It gives the time by which an item is placed.
 	touched func(item sdk.Value) time.Time
 	// stamp names an item's time, and key the members that tell one change from every other.
@@ -54,6 +56,9 @@ func (x *call) watch(f feed) sdk.Value {
 	if err != nil {
 		reached = time.Now()
 	}
+	if f.next == nil {
+		f.next = x.follow
+	}
 	var fresh []sdk.Value
 	for links := map[string]bool{}; !x.failed(); {
 		passed := false
@@ -72,13 +77,30 @@ func (x *call) watch(f feed) sdk.Value {
 			reached, x.result.After = x.timeOf(fresh[len(fresh)-1], f.stamp), time.Second
 			break
 		}
-		links[link], page = true, x.follow(link)
+		links[link], page = true, f.next(link)
 	}
 	c.advance(reached.Add(-overlap).Unix())
 	x.result.State = c.String()
 	if len(fresh) > 0 && !starting {
 		slices.SortStableFunc(fresh, func(a, b sdk.Value) int { return x.timeOf(a, f.stamp).Compare(x.timeOf(b, f.stamp)) })
 		x.result.Events = []sdk.Value{object("headers", object(), "body", f.body(sdk.Array(fresh...)))}
+	}
+	return sdk.Value{}
+}
+
+// watchEach is watch for a trigger that is a webhook on Azure, where each item is an event of its own. body gives null to skip one.
+func (x *call) watchEach(f feed, body func(item sdk.Value) sdk.Value) sdk.Value {
+	var fresh sdk.Value
+	f.body = func(items sdk.Value) sdk.Value {
+		fresh = items
+		return items
+	}
+	x.watch(f)
+	x.result.Events = nil
+	for item := range fresh.Items() {
+		if event := body(item); !event.IsNull() {
+			x.result.Events = append(x.result.Events, object("headers", object(), "body", event))
+		}
 	}
 	return sdk.Value{}
 }

@@ -247,6 +247,10 @@ func findInGraph(r *http.Request, body []byte) (*operation, error) {
 			answer = one
 		}
 	}
+	if r.Method == "PATCH" && strings.Contains(r.URL.Path, "/rows/itemAt(") {
+		// Excel changes a row through the function that finds it, which CSDL cannot say.
+		to.methods, to.body = r.Method, nil
+	}
 	o := &operation{answers: node{"200": answer}, example: sample(answer, 4), problems: checkOptions(one, r)}
 	if !slices.Contains(strings.Fields(to.methods), r.Method) {
 		o.problems = append(o.problems, "the path takes only "+to.methods)

@@ -12,6 +12,7 @@ const (
 	vault     = azure + "keyvault/data-plane/Microsoft.KeyVault/stable/7.3/"
 	tables    = azure + "cosmos-db/data-plane/Microsoft.Tables/preview/2019-02-02/table.json"
 	devOps    = "vsts-rest-api-specs/specification/"
+	workspace = "/subscriptions/s/resourceGroups/g/providers/Microsoft.OperationalInsights/workspaces/w"
 	sendGrid  = "sendgrid-oai/spec/json/"
 )
 
@@ -48,6 +49,10 @@ var sources = map[string][]source{
 	}},
 	"azureopenai": {{"AI-Gateway/modules/apim/v3/specs/AIFoundryOpenAI.json", "^/openai(.*)=2024-10-21", "$1=2025-03-01-preview"}},
 	// The reference has a GET of one table, which the file lacks.
+	"azuresentinel": {
+		{azure + "securityinsights/resource-manager/Microsoft.SecurityInsights/stable/2022-08-01/Incidents.json", `^.*(/providers/Microsoft.SecurityInsights/.*)=2024-03-01`, workspace + "$1=2022-08-01"},
+		{azure + "operationalinsights/data-plane/Microsoft.OperationalInsights/stable/v1/OperationalInsights.json", "^/api/query.*", "/workspaces/id/query"},
+	},
 	"azuretables": {{file: tables}, {tables, `^/Tables\(.*`, "/Tables"}},
 	// A key's version may be left out, which OpenAPI cannot say.
 	"keyvault": {
