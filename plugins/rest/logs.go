@@ -70,7 +70,7 @@ var monitorLogs = service{
 		{
 			ids: "VisualizeQuery VisualizeQueryV2", title: "Run a query and make an HTML table", forms: "POST /visualizeQuery|POST /visualizeQueryV2",
 			takes: logScope + " visType", queries: logText, reads: true, do: tabulateLogs,
-			refusals: []sdk.Refusal{{Schemes: []string{"http", "https"}, Input: "visType", Except: []string{htmlTable}, Reason: noCharts}},
+			refusals: []sdk.Refusal{never("visType", noCharts, htmlTable)},
 		},
 	},
 }

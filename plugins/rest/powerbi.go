@@ -47,7 +47,7 @@ func queryDataset(x *call) sdk.Value {
 	// A result that is too large comes cut short, with a status of 200.
 	for _, part := range []sdk.Value{answer, result, rows} {
 		if problem := part.Get("error"); !problem.IsNull() {
-			x.err = &sdk.Error{Code: "PartialResult", Message: "the query gave only a part of its result: " + problem.Text()}
+			x.err = partialResult(problem)
 		}
 	}
 	return with(answer, "firstTableRows", rows.Get("rows"))

@@ -91,19 +91,14 @@ func queryWorkspace(x *call, query string) sdk.Value {
 	answer := x.send("POST /api/query?api-version=2020-08-01", object("query", query), "Prefer", "response-v1=true")
 	x.reads = reads
 	if partial := answer.Get("error"); !partial.IsNull() {
-		x.err = &sdk.Error{Code: "PartialResult", Message: "the query gave only a part of its result: " + partial.Text(), Retryable: true}
+		x.err = partialResult(partial)
 	}
 	result := first(answer.Get("tables"))
-	columns := slices.Collect(result.Get("columns").Items())
-	return each(result.Get("rows"), func(cells sdk.Value) sdk.Value {
-		var members []sdk.Member
-		for cell := range cells.Items() {
-			if at := len(members); at < len(columns) {
-				members = append(members, sdk.M(cmp.Or(columns[at].Get("name").Text(), columns[at].Get("ColumnName").Text()), cell))
-			}
-		}
-		return sdk.Object(members...)
-	})
+	// Resource Manager gives the API's older shape unless it heeds the header.
+	if first(result.Get("columns")).Get("name").IsNull() {
+		return records(result, "ColumnName")
+	}
+	return records(result, "name")
 }
 
 func (i incident) ask(method, below string, body sdk.Value) sdk.Value {
