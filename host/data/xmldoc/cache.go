@@ -22,6 +22,9 @@ const (
 // An index is larger than its text and is often needed only once, so between evaluations the collector may
 // have it. Only a document that was missed after that is held, and only until Release.
 type Cache struct {
+	// Spend, unless it is nil, is called every few milliseconds of parsing and querying, which end at its first error.
+	Spend value.Spend
+
 	entries []entry
 	// inUse holds the last document until Rest.
 	inUse *document
@@ -70,14 +73,14 @@ func (c *Cache) find(id identity) (int, *document) {
 func (c *Cache) load(v value.Value) (*document, error) {
 	id := identify(v)
 	if c == nil || id.size < cacheFrom {
-		return read(v, parse)
+		return read(v, c.parse)
 	}
 	i, d := c.find(id)
 	if d != nil {
 		c.entries[i].credit, c.inUse = creditTimes*id.size, d
 		return d, nil
 	}
-	d, err := read(v, parse)
+	d, err := read(v, c.parse)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +95,15 @@ func (c *Cache) load(v value.Value) (*document, error) {
 	c.entries = append(slices.DeleteFunc(c.entries, func(e entry) bool { return e.credit <= 0 }), fresh)
 	return d, nil
 }
+
+func (c *Cache) spend() value.Spend {
+	if c == nil {
+		return nil
+	}
+	return c.Spend
+}
+
+func (c *Cache) parse(src string) (*document, error) { return parseSpending(src, c.spend()) }
 
 // Rest follows an evaluation.
 func (c *Cache) Rest() { c.inUse = nil }

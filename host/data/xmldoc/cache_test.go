@@ -1,6 +1,7 @@
 package xmldoc
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -15,7 +16,7 @@ const splitPath = `//*[local-name()="PurchaseOrder" and namespace-uri()="http://
 
 var uncached *Cache
 
-func ask(doc value.Value, path string) (value.Value, error) { return uncached.XPath(doc, path, nil) }
+func ask(doc value.Value, path string) (value.Value, error) { return uncached.XPath(doc, path) }
 
 // batch makes orders of about 500 bytes each.
 func batch(orders int) string {
@@ -47,7 +48,7 @@ func TestEachKindOfSourceIsParsedOnce(t *testing.T) {
 		var c Cache
 		split := func() (*value.Content, []value.Value) {
 			doc := testkit.Must(c.Normalize(source))
-			return doc, testkit.Must(c.XPath(doc, splitPath, nil)).([]value.Value)
+			return doc, testkit.Must(c.XPath(doc, splitPath)).([]value.Value)
 		}
 		first, _ := split()
 		if again, hits := split(); again != first || len(hits) != 50 {
@@ -121,6 +122,14 @@ func TestAnIndexIsHeldOnlyOnceItHasBeenMissed(t *testing.T) {
 	}
 	if first, second, released := survives(func() {}), survives(func() {}), survives(c.Release); first || !second || released {
 		t.Errorf("kept after the first use: %v; the second: %v; a release: %v", first, second, released)
+	}
+}
+
+func TestLongParsingCanBeStopped(t *testing.T) {
+	stop := errors.New("stop")
+	c := Cache{Spend: func(int64) error { return stop }}
+	if _, err := c.Normalize(batch(5000)); !errors.Is(err, stop) {
+		t.Errorf("got %v", err)
 	}
 }
 

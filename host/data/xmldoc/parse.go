@@ -27,6 +27,9 @@ type parser struct {
 	pos int
 	// unindexed makes it keep only the nodes of open elements, and unwritten makes it skip the normal form.
 	unindexed, unwritten bool
+	// spend, unless it is nil, was last called at spentAt.
+	spend   value.Spend
+	spentAt int
 
 	out    []byte // the normal form of src[:copied]
 	copied int
@@ -103,16 +106,18 @@ func check(src string) (*document, error) {
 	return nil, p.scan(src)
 }
 
-func parse(src string) (*document, error) {
+func parse(src string) (*document, error) { return parseSpending(src, nil) }
+
+func parseSpending(src string, spend value.Spend) (*document, error) {
 	// A document this large was loaded for the occasion. Writing its normal form first lets go of it before there is an index.
 	if len(src) > value.MaxParsed {
-		first := parser{unindexed: true}
+		first := parser{unindexed: true, spend: spend}
 		if err := first.scan(src); err != nil {
 			return nil, err
 		}
 		src = first.normalForm()
 	}
-	var p parser
+	p := parser{spend: spend}
 	if err := p.scan(src); err != nil {
 		return nil, err
 	}
@@ -319,6 +324,7 @@ func (p *parser) elementContent(s scope) {
 		if p.unindexed {
 			p.nodes = p.nodes[:kept]
 		}
+		p.pause()
 		p.textRun(s)
 		if p.pos == len(p.src) || p.at("</") {
 			return
@@ -326,6 +332,18 @@ func (p *parser) elementContent(s scope) {
 		if !p.commentOrInstruction(s.parent) {
 			p.element(s)
 		}
+	}
+}
+
+// pause lets long parsing be stopped. Its memory was announced beforehand, by ParseBytes.
+func (p *parser) pause() {
+	const every = 1 << 20
+	if p.spend == nil || p.pos-p.spentAt < every {
+		return
+	}
+	p.spentAt = p.pos
+	if err := p.spend(0); err != nil {
+		panic(fault{err})
 	}
 }
 

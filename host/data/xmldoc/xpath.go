@@ -19,8 +19,7 @@ const (
 // XPath is xpath(): it evaluates an XPath 1.0 expression on an XML envelope. A node set is always
 // an array, in document order, of envelopes for elements and strings for other nodes. The other
 // results are string, bool and float64.
-// It calls spend, unless that is nil, every few milliseconds, and stops at its first error.
-func (c *Cache) XPath(doc value.Value, path string, spend value.Spend) (value.Value, error) {
+func (c *Cache) XPath(doc value.Value, path string) (value.Value, error) {
 	d, err := c.loadEnvelope(doc)
 	if err != nil {
 		return nil, err
@@ -29,7 +28,7 @@ func (c *Cache) XPath(doc value.Value, path string, spend value.Spend) (value.Va
 	if err != nil {
 		return nil, fmt.Errorf("the XPath is not valid: %w", err)
 	}
-	q := query{document: d, allowance: maxWork, meter: spend, meterAt: maxWork - meterEvery}
+	q := query{document: d, allowance: maxWork, meter: c.spend(), meterAt: maxWork - meterEvery}
 	return q.run(e, path)
 }
 

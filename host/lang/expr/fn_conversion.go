@@ -142,5 +142,5 @@ func toXML(a args) (value.Value, error) {
 }
 
 func xpath(a args) (value.Value, error) {
-	return a.work.documents().XPath(a.at[0].(*value.Content), a.text(1), a.work.Check)
+	return a.work.documents().XPath(a.at[0].(*value.Content), a.text(1))
 }

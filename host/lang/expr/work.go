@@ -67,6 +67,9 @@ func (w *Work) documents() *xmldoc.Cache {
 	if w == nil {
 		return nil
 	}
+	if w.xml.Spend == nil {
+		w.xml.Spend = w.Check
+	}
 	return &w.xml
 }
 
