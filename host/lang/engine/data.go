@@ -55,7 +55,7 @@ func (r *Run) transform(n *node, from []value.Value, inputs value.Value) (value.
 		return mapItems(a.Each, e, from)
 	}
 	kept := []value.Value{}
-	for _, item := range from {
+	for _, item := range a.Each.Candidates(from, e.Work(), func(item value.Value) expr.Env { return e.with(item) }) {
 		holds, err := condition(a.Each, e.with(item))
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,46 @@ func TestAKeptResultFollowsWhatItReads(t *testing.T) {
 	m.begin(lines(1000)).finish()
 	if got, want := m.result("R", "outputs"), `[["a a A 1","a a A 2"],["ab b B 1","ab b B 2"]]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAQueryInALoopGivesWhatAScanWould(t *testing.T) {
+	join := func(where string) *meteredWorld {
+		m := metered(t, `"V":{"type":"InitializeVariable","inputs":{"variables":[{"name":"all","type":"array","value":"@triggerBody()"}]}},
+			"L":{"after":"V","type":"Foreach","foreach":[0,1,2,3.0,"3",null,[1],7,7,99],"actions":{
+				"A":{"type":"AppendToArrayVariable","inputs":{"name":"all","value":{"k":"@item()","n":-1}}},
+				"Q":{"after":"A","type":"Query","inputs":{"from":"@variables('all')","where":"@`+where+`"}}}}`)
+		var rows []value.Value
+		for i := range int64(400) {
+			rows = append(rows, value.Obj("k", []value.Value{i % 50, value.Text(i % 50), nil, []value.Value{i % 5}}[i%7%4], "n", i))
+		}
+		m.begin(rows).finish()
+		return m
+	}
+	for _, where := range []string{
+		"equals(item().k, items('L'))", "equals(items('L'), item()?['k'])", "and(equals(string(item().k), string(items('L'))), greater(item().n, 100))",
+		"equals(item().k, item().n)", "equals(add(item().n, length(variables('all'))), 410)", "equals(item().absent, 1)", "equals(item().k, int(items('L')))",
+	} {
+		// No index serves a condition inside or().
+		outcomes := func(m *meteredWorld) (all []string) {
+			for _, rec := range m.records() {
+				all = append(all, string(rec.Status)+value.Text(value.Field(rec.Outputs, "body")))
+			}
+			return all
+		}
+		if got, want := outcomes(join(where)), outcomes(join("or("+where+", false)")); !slices.Equal(got, want) {
+			t.Errorf("%s gave\n%.2000s, and a scan\n%.2000s", where, got, want)
+		}
+	}
+}
+
+func TestAQueryInALoopDoesNotScan(t *testing.T) {
+	m := metered(t, `"A":{"type":"Compose","inputs":"@split(triggerBody(),';')"},"L":{"after":"A","type":"Foreach","foreach":"@outputs('A')","actions":{
+		"Q":{"type":"Query","inputs":{"from":"@outputs('A')","where":"@equals(toUpper(item()), toUpper(items('L')))"}}}}`)
+	m.begin(lines(2000)).finish()
+	// A scan for each line would take 100 MB.
+	if m.run.Status() != "Succeeded" || m.spent > 4<<20 {
+		t.Errorf("the run %s after allocating %d bytes", m.run.Status(), m.spent)
 	}
 }
 

@@ -16,6 +16,10 @@ type code struct {
 	pure bool
 	// volatile code can give another result although nothing in the run has changed, as with item() or guid().
 	volatile bool
+	// ofItem code reads the current item, and nothing else.
+	ofItem bool
+	// match is nil except for a condition that an index can serve.
+	match *match
 	// constant code is pure, and its result is already in value.
 	constant bool
 	value    value.Value
@@ -89,7 +93,7 @@ func (c *compiler) term(in place, t *term) code {
 		parts = append(parts, c.term(in, s.key))
 	}
 	runs, pure := combine(true, parts)
-	return code{run: selections(in, runs[0], t.steps, runs[1:]), pure: pure, volatile: anyVolatile(parts)}
+	return code{run: selections(in, runs[0], t.steps, runs[1:]), pure: pure, volatile: anyVolatile(parts), ofItem: ofItem(parts)}
 }
 
 func (c *compiler) noteUse(at place, f *function, args []code, steps []step) {
@@ -122,6 +126,7 @@ func (c *compiler) call(at place, name string, args []code) code {
 	runs, pure := combine(f.reads == readsNothing, args)
 	site := &callSite{place: at, function: f, args: runs}
 	result := code{run: site.run, pure: pure, volatile: anyVolatile(args) || f.isVolatile(args)}
+	result.ofItem, result.match = f.name == "item" || f.reads == readsNothing && ofItem(args), matchOf(f.name, args)
 	if f.lazy != nil {
 		result.run = func(env Env) (value.Value, error) { return f.lazy(site, env) }
 	}

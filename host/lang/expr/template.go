@@ -182,7 +182,7 @@ func (c *compiler) array(items []value.Value) code {
 	if holes == nil {
 		return constant(fixed)
 	}
-	return code{run: func(env Env) (_ value.Value, err error) {
+	return code{volatile: true, run: func(env Env) (_ value.Value, err error) {
 		env.Work().made(int64(len(fixed)) * itemBytes)
 		result := slices.Clone(fixed)
 		for i := range holes {
@@ -222,7 +222,7 @@ func (c *compiler) object(o *value.Object) code {
 	if keys == nil && holes == nil {
 		return constant(value.FromMembers(fixed))
 	}
-	return code{run: func(env Env) (_ value.Value, err error) {
+	return code{volatile: true, run: func(env Env) (_ value.Value, err error) {
 		env.Work().made(int64(len(fixed)) * memberBytes)
 		members := slices.Clone(fixed)
 		if keys != nil {

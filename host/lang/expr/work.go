@@ -25,6 +25,7 @@ type Work struct {
 	// marks holds, for a string, the units before each multiple of markEvery bytes.
 	marks   recent[byte, []int]
 	indexes recent[value.Value, itemIndex]
+	keys    map[*match]*keyIndex
 }
 
 // Meter is the place at which long work can be held up or stopped.
@@ -58,7 +59,7 @@ const (
 // Once they are not, what was kept for them is dropped.
 func (w *Work) SetRepeating(repeating bool) {
 	if w.repeating && !repeating {
-		w.results, w.marks, w.indexes = nil, nil, nil
+		w.results, w.marks, w.indexes, w.keys = nil, nil, nil, nil
 	}
 	w.repeating = repeating
 }

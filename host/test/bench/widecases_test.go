@@ -100,7 +100,7 @@ func wideCases() []wideCase {
 		{name: "each-secure-append", n: 20_000, actions: fixed(forEach(`{` + compose("item()") + `, ` + secure + `}, "Add": {"type": "AppendToArrayVariable",
 			"runAfter": {"Step": ["Succeeded"]}, "inputs": {"name": "list", "value": "@outputs('Step')"}}, "Read": {"runAfter": {"Add": ["Succeeded"]}, ` + compose("variables('list')") + `}`))},
 		{name: "each-whole-body", n: 20_000, actions: inLoop(`"type": "Compose", "inputs": {"all": "@triggerBody()", "one": "@triggerBody()[item().n]"}`)},
-		{name: "each-lookup", n: 2000, actions: inLoop(`"type": "Query", "inputs": {"from": "@triggerBody()", "where": "@equals(item().n, items('Work').n)"}`)},
+		{name: "each-lookup", n: 20_000, actions: inLoop(`"type": "Query", "inputs": {"from": "@triggerBody()", "where": "@equals(item().n, items('Work').n)"}`)},
 		{name: "each-failure", n: 20_000, actions: fixed(forEach(`{` + compose("item().absent") + `}, "Catch": {"runAfter": {"Step": ["Failed"]}, ` + compose("actions('Step')") + `}`))},
 		{name: "result", n: 100_000, actions: fixed(forEach(composeItem) + then(compose("result('Work')")))},
 		{name: "outputs", n: 100_000, actions: fixed(forEach(composeItem) + then(compose("outputs('Step')")))},
