@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestAzureOperations(t *testing.T) {
@@ -66,5 +67,23 @@ func TestAFailureInASuccessfulAnswerFailsTheStep(t *testing.T) {
 		if o := run(t, script(t, c.exchanges...), step(c.operation, c.inputs)); o.Error == nil || o.Error.Code != c.code || o.Retryable {
 			t.Errorf("%s gave %+v, error %v", c.operation, o, o.Error)
 		}
+	}
+}
+
+func TestAWorkItemFiresOnceForEachRevision(t *testing.T) {
+	c := step("visualstudioteamservices OnWorkItemUpdatedV2", `{"account": "o", "project": "p", "wiql__System_WorkItemType": "Bug, User's",
+		"wiql__System_AreaPath": "p", "areaPathComparison": "Under"}`)
+	c.Poll = true
+	for i, poll := range []struct{ revision, want string }{{"1", ""}, {"2", `*"rev":2,*"System_AssignedTo":"Ann <a@x>"*"System_Id":7}}]}}`}, {"2", ""}} {
+		o := script(t,
+			exchange{`POST /o/p/_apis/wit/wiql?*[System.ChangedDate] >= '2*' AND [System.WorkItemType] IN ('Bug', 'User''s') AND [System.AreaPath] UNDER 'p'"}`,
+				`{"workItems": [{"id": 6}, {"id": 7}]}`},
+			exchange{"GET /o/p/_apis/wit/workitems?*ids=6,7", `{"value": [null, {"id": 7, "rev": ` + poll.revision + `, "fields": {
+				"System.AssignedTo": {"displayName": "Ann", "uniqueName": "a@x"}, "System.ChangedDate": "` + time.Now().UTC().Format(time.RFC3339Nano) + `"}}]}`},
+		).Call(t, c)
+		if got := strings.Join(o.Events, ""); o.Failed || !matches(poll.want, got) {
+			t.Errorf("poll %d gave %s (%v)", i, got, o.Error)
+		}
+		c.State = o.State
 	}
 }

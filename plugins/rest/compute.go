@@ -51,3 +51,17 @@ var containerInstances = service{
 		{ids: "ContainerLogs_List", title: "Get a container's logs", forms: "GET " + containerGroup + "/containers/{containerName}/logs", to: containerVersion + "&tail"},
 	},
 }
+
+const (
+	webApp        = group + "/providers/Microsoft.Web/sites/{webAppName}"
+	webAppVersion = "?api-version={api-version}2022-03-01"
+)
+
+var appService = service{
+	names: "azureappservice", title: "Azure App Service", hosts: armHosts, example: armExample,
+	rows: []row{
+		{ids: "WebAppStart", title: "Start a web app", forms: "POST " + webApp + "/start", to: webAppVersion, reads: true},
+		{ids: "WebAppStop", title: "Stop a web app", forms: "POST " + webApp + "/stop", to: webAppVersion, reads: true},
+		{ids: "WebAppRestart", title: "Restart a web app", forms: "POST " + webApp + "/restart", to: webAppVersion},
+	},
+}

@@ -36,6 +36,8 @@ var devOps = service{
 			ids: "HttpRequest", title: "Send an HTTP request", forms: "POST /httprequest", body: "parameters", takes: "account", do: devOpsRequest,
 			queries: []sdk.Query{{Input: "parameters/Uri", Language: sdk.ODataURL}},
 		},
+		workItemTrigger("OnWorkItemCreatedV2", "created", "System.CreatedDate", "id"),
+		workItemTrigger("OnWorkItemUpdatedV2", "updated", "System.ChangedDate", "id", "rev"),
 	},
 }
 
@@ -72,12 +74,17 @@ func writeWorkItem(x *call) sdk.Value {
 }
 
 // shownWorkItem gives each field under the connector's name, such as System_Title, beside the service's own.
+// There a person is text, as in the older versions of the API.
 func shownWorkItem(item sdk.Value) sdk.Value {
 	var fields []sdk.Member
 	for name, v := range item.Get("fields").Members() {
-		fields = append(fields, sdk.M(name, v), sdk.M(strings.ReplaceAll(name, ".", "_"), v))
+		shown := v
+		if address := v.Get("uniqueName").Text(); address != "" {
+			shown = sdk.String(v.Get("displayName").Text() + " <" + address + ">")
+		}
+		fields = append(fields, sdk.M(name, v), sdk.M(strings.ReplaceAll(name, ".", "_"), shown))
 	}
-	return with(item, "fields", sdk.Object(fields...))
+	return with(item, "fields", with(sdk.Object(fields...), "System_Id", item.Get("id")))
 }
 
 func queueBuild(x *call) sdk.Value {

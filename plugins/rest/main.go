@@ -16,7 +16,7 @@ import (
 var plugin = assemble(
 	sharePoint, dataverse, teams, officeUsers, entra, planner, resourceManager, automation, dataFactory, devOps,
 	eventGrid, eventGridPublish, eventHubs, logCollector, monitorLogs, openAI, slack, twilio, sendGrid,
-	virtualMachines, containerInstances, communicationEmail, communicationSMS, documentIntelligence, textAnalytics, dataExplorer,
+	virtualMachines, containerInstances, appService, communicationEmail, communicationSMS, documentIntelligence, textAnalytics, dataExplorer,
 	calendar, officeGroups, excel, entraHTTP, powerBI, sentinel, defender, salesforce, jira, serviceNow,
 )
 

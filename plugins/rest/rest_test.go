@@ -136,7 +136,7 @@ func TestOperations(t *testing.T) {
 		}},
 		{"azuredatafactory CreatePipelineRun", `{` + inGroup + `, "dataFactoryName": "f", "pipelineName": "p"}`, `{"runId":"1"}`,
 			[]exchange{{"POST " + groupPath + "Microsoft.DataFactory/factories/f/pipelines/p/createRun?api-version=2018-06-01 {}", `{"runId":"1"}`}}},
-		{"azuredevops CreateWorkItem", `{"account": "o", "project": "p", "type": "User Story", "workItem": {"title": "T", "userEnteredFields": {"A/b": 1}}}`, `*"System_Title":"T"}}`, []exchange{
+		{"azuredevops CreateWorkItem", `{"account": "o", "project": "p", "type": "User Story", "workItem": {"title": "T", "userEnteredFields": {"A/b": 1}}}`, `*"System_Title":"T","System_Id":1}}`, []exchange{
 			{`POST /o/p/_apis/wit/workitems/$User%20Story?api-version=7.1 [{"op":"add","path":"/fields/System.Title","value":"T"},{"op":"add","path":"/fields/A~1b","value":1}]`, `{"id": 1, "fields": {"System.Title": "T"}}`},
 		}},
 		{"azureeventgridpublish PublishEvent", `{"events": [{"id": "1", "subject": "s", "eventType": "t", "data": {}}]}`, ``, []exchange{{`POST /api/events?api-version=2018-01-01 [{"subject":"s","eventType":"t","data":{},"id":"1","eventTime":"*","dataVersion":""}]`, ""}}},

@@ -24,13 +24,14 @@ func TestAzureStepsReachTheirServices(t *testing.T) {
 	p.HandleFunc("POST /documentintelligence/", accept("Operation-Location"))
 	p.HandleFunc("GET /operation", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"status": "succeeded"}`) })
 	config := "connections:\n  azurevm: &c {url: " + p.url + ", auth: {header: {x-key: k}}}\n"
-	for name := range strings.FieldsSeq("formrecognizer acsemail kusto documentdb") {
+	for name := range strings.FieldsSeq("formrecognizer acsemail azureappservice kusto documentdb") {
 		config += "  " + name + ": *c\n"
 	}
 	runTrials(t, New(t, Files{"braid.yaml": config}),
 		try(managedCall("azurevm", "post", strings.Replace(machine, "resourcegroups", "resourceGroups", 1)+"/powerOff", `, "queries": {"api-version": "2019-12-01"}`), "Succeeded OK"),
 		try(managedCall("formrecognizer", "post", "/connectorinternaldocumentintelligence/documentModels/@{encodeURIComponent('prebuilt-layout')}:analyze",
 			`, "body": "@binary('%PDF')", "queries": {"api-version": "2024-11-30", "outputContentFormat": "markdown"}`), `"status":"succeeded"`),
+		try(managedCall("azureappservice", "post", "/subscriptions/s/resourcegroups/g/providers/Microsoft.Web/sites/w/stop", ""), "Succeeded"),
 		try(managedCall("acsemail", "post", "/emails:sendGAVersion", `, "body": {"senderAddress": "f@x", "importance": "Normal"}`), "Succeeded"),
 		try(managedCall("kusto", "post", "/ListKustoResults/false", `, "body": {"db": "d", "csl": "T | where a == '@{concat('x'' or ''', triggerBody())}'"}`), "Succeeded"),
 		try(managedCall("documentdb", "post", "/v2/cosmosdb/a/dbs/shop/colls/orders/sprocs/close", `, "body": "[\"@{concat('a\"b', triggerBody())}\"]"`), "Succeeded"))

@@ -120,6 +120,10 @@ func (o *operation) checkAnswer(answer *httptest.ResponseRecorder) []string {
 	if schema == nil {
 		schema = o.answers["200"]
 	}
+	// Azure DevOps describes a list without the object that it comes in.
+	if items := at(body, "value"); items != nil && flatten(schema)["type"] == "array" {
+		body = items
+	}
 	// Slack gives its errors a status of 200.
 	if failure := o.answers["default"]; failure != nil && (rules{}).check("", failure, body) == nil {
 		return nil

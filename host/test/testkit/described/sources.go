@@ -27,8 +27,9 @@ var sources = map[string][]source{
 		{resources + "2016-09-01/resources.json", `api-version=[^&]+`, "api-version=2016-09-01"}, // The step chooses the version.
 		{file: compute + "virtualMachine.json"},
 	},
-	"aci":     {{file: azure + "containerinstance/resource-manager/Microsoft.ContainerInstance/stable/2021-10-01/containerInstance.json"}},
-	"azurevm": {{file: compute + "virtualMachine.json"}, {file: compute + "virtualMachineScaleSet.json"}},
+	"azureappservice": {{file: azure + "web/resource-manager/Microsoft.Web/stable/2022-03-01/WebApps.json"}},
+	"aci":             {{file: azure + "containerinstance/resource-manager/Microsoft.ContainerInstance/stable/2021-10-01/containerInstance.json"}},
+	"azurevm":         {{file: compute + "virtualMachine.json"}, {file: compute + "virtualMachineScaleSet.json"}},
 
 	"azurecommunicationservicessms":  {{file: azure + "communication/data-plane/Sms/stable/2021-03-07/communicationservicessms.json"}},
 	"cognitiveservicestextanalytics": {{cognitive + "TextAnalytics/stable/v3.0/TextAnalytics.json", "^/text/analytics/v3.0", ""}},
@@ -65,6 +66,7 @@ var sources = map[string][]source{
 	"visualstudioteamservices": {
 		// The project may be left out of a work item's path, which OpenAPI cannot say.
 		{devOps + "wit/7.1/workItemTracking.json", "^(/[^/]+)/_apis", "$1/project/_apis"},
+		{devOps + "wit/7.1/workItemTracking.json", "/_apis/wit/wiql", "/team/_apis/wit/wiql"}, // So may the team, of a query's.
 		{file: devOps + "core/7.1/core.json"}, {file: devOps + "build/7.1/build.json"},
 	},
 }
