@@ -26,6 +26,10 @@ func init() {
 	samples["sharepointonline DeleteAttachment"] = `{"attachmentId": "a.txt"}`
 	samples["sharepointonline CreateNewFolder"] = `{"parameters": {"path": "a/b"}}`
 	samples["excelonlinebusiness CreateWorksheet"] = `{"body": {"name": "N"}}`
+	// These need the host's approval page, and host/test/e2e runs a card.
+	for _, r := range teamsQuestions {
+		scripted = append(scripted, "teams "+r.ids)
+	}
 	scripted = append(scripted, "excelonlinebusiness GetItem", "excelonlinebusiness PatchItem", "commondataservice SubscribeWebhookTrigger")
 }
 

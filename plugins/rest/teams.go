@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ var graphExample = withIdentity("https://graph.microsoft.com", "https://graph.mi
 var teams = service{
 	names: "teams", title: "Microsoft Teams", hosts: graphHosts,
 	example: withSignIn("https://graph.microsoft.com"),
-	rows: append([]row{
+	rows: slices.Concat([]row{
 		{
 			ids: "PostMessageToConversation ReplyWithMessageToConversation", title: "Post or reply with a message", takes: "location", do: postTo(htmlMessage),
 			forms: "POST /beta/teams/conversation/message" + conversation + "|POST /v1.0/teams/conversation/replyWithMessage" + conversation,
@@ -62,7 +63,7 @@ var teams = service{
 		{ids: "GetChannelsForGroup", title: "List channels", forms: "GET /beta/groups/{groupId}/channels", to: "GET /v1.0/teams/{groupId}/channels"},
 		{ids: "CreateChannel", title: "Create a channel", forms: "POST /beta/groups/{groupId}/channels", to: "POST /v1.0/teams/{groupId}/channels"},
 		{ids: "OnNewChannelMessage", title: "When a channel has a new message", forms: "GET /trigger/beta" + channel, mode: sdk.Polls, do: watchChannel},
-	}, teamsPeople...),
+	}, teamsPeople, teamsQuestions),
 }
 
 func cardIn(body string) []sdk.Query {

@@ -36,7 +36,7 @@ var plugin = &sdk.Plugin{
 	Icon:        "database",
 	Connectors: []sdk.Connector{
 		{
-			Name: "keyvault", Title: "Azure Key Vault", Example: "file:/run/secrets", Schemes: []string{"file", "env", "https", "http"},
+			Name: "keyvault", Title: "Azure Key Vault", Example: "file:/run/secrets\nhttps://NAME.vault.azure.net", Schemes: []string{"file", "env", "https", "http"},
 			Hosts: []string{"*.vault.azure.net"},
 		},
 		{

@@ -99,6 +99,8 @@ type Env struct {
 type Question struct {
 	Subject         string
 	Options, People []string
+	// Form is nil for a plain choice.
+	Form *Form `json:",omitempty"`
 }
 
 // Web is what the HTTP capability lends to the others.

@@ -98,11 +98,43 @@ func (a *Approval) Who() string {
 	return ""
 }
 
+// body is that of the action's outputs, once the question has its answer.
+func (a *Approval) body(filled *value.Object) value.Value {
+	if a.Form == nil {
+		return value.Obj("SelectedOption", a.Options[a.Choice], "UserEmailAddress", a.Who())
+	}
+	given, _ := value.ParseJSON(a.Form.Answers[a.Choice].Body) // It was read as a part of the form.
+	body := merged(given, nil)
+	if a.Form.Under == "" {
+		body = merged(body, filled)
+	} else if filled.Len() > 0 {
+		body.Set(a.Form.Under, merged(value.Field(body, a.Form.Under), filled))
+	}
+	if a.Person < len(a.People) {
+		responder, _ := value.ParseJSON(a.Form.Responders[a.Person])
+		body.Set("responder", responder)
+	}
+	body.Set("responseTime", a.Answered.UTC().Format(time.RFC3339Nano))
+	return body
+}
+
+// merged gives the members of base, if it is an object, and then those of more.
+func merged(base value.Value, more *value.Object) *value.Object {
+	all := value.NewObject(more.Len())
+	first, _ := base.(*value.Object)
+	for _, part := range []*value.Object{first, more} {
+		for name, v := range part.All() {
+			all.Set(name, v)
+		}
+	}
+	return all
+}
+
 // AnswerApproval records an answer and calls the action back, in one commit. It does nothing if
-// another answer came first or the run has ended, so the caller reads what stands.
-func (r *Runner) AnswerApproval(ctx context.Context, a Approval, choice, person int) error {
+// another answer came first or the run has ended, so the caller reads what stands. filled holds the values of a form's fields.
+func (r *Runner) AnswerApproval(ctx context.Context, a Approval, choice, person int, filled *value.Object) error {
 	a.Answered, a.Choice, a.Person = time.Now(), choice, person
-	outputs := value.Obj("headers", value.Obj(), "body", value.Obj("SelectedOption", a.Options[choice], "UserEmailAddress", a.Who()))
+	outputs := value.Obj("headers", value.Obj(), "body", a.body(filled))
 	err := r.tell(ctx, a.Run, delivery(a.Address(), engine.Outcome{Outputs: outputs}), func(change *store.Change, _ store.ID) { change.AnswerApprovalIfOpen(&a.Approval) })
 	if errors.Is(err, store.ErrConflict) || errors.Is(err, ErrFinished) {
 		return nil

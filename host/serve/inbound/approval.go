@@ -13,6 +13,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/run/runner"
 	"github.com/braidhost/braid/host/serve/exchange"
 	"github.com/braidhost/braid/host/store"
@@ -28,6 +29,8 @@ type approvalView struct {
 	// Open is true while an answer would count. Wanted is the option whose link was followed, or -1.
 	Open   bool
 	Wanted int
+	// Link is the page's own, from its query on.
+	Link string
 }
 
 // approval shows the question that a mail's link leads to. Only a POST of its form answers, since scanners follow links.
@@ -71,6 +74,7 @@ func (t *triggers) readApproval(c echo.Context, run store.ID, action string) (v 
 		return v, err
 	}
 	v.Wanted = optionIn(c.QueryParams(), v.Approval)
+	v.Link = "?" + url.Values{"to": {c.QueryParam("to")}, "sig": {c.QueryParam("sig")}}.Encode()
 	r, err := t.history.Open(ctx, run)
 	if err != nil {
 		return v, err
@@ -81,17 +85,28 @@ func (t *triggers) readApproval(c echo.Context, run store.ID, action string) (v 
 }
 
 func (t *triggers) answerApproval(c echo.Context, a *runner.Approval) error {
-	body, err := io.ReadAll(io.LimitReader(c.Request().Body, 1<<10))
+	const maxAnswer = 64 << 10
+	body, err := io.ReadAll(io.LimitReader(c.Request().Body, maxAnswer+1))
 	if err != nil {
 		return err
+	}
+	if len(body) > maxAnswer {
+		return exchange.Errorf(http.StatusRequestEntityTooLarge, "RequestEntityTooLarge", "An answer may have %d KB at most.", maxAnswer>>10)
 	}
 	form, _ := url.ParseQuery(string(body)) // What cannot be read names no option.
 	choice := optionIn(form, a)
 	if choice < 0 {
 		return exchange.Errorf(http.StatusBadRequest, "InvalidOption", "The form names none of the options.")
 	}
+	var filled *value.Object
+	if a.Form != nil {
+		filled, err = filledIn(form, a.Form.Answers[choice].Fields)
+		if err != nil {
+			return err
+		}
+	}
 	person, _ := strconv.Atoi(c.QueryParam("to")) // It is signed.
-	return t.runner.AnswerApproval(c.Request().Context(), *a, choice, person)
+	return t.runner.AnswerApproval(c.Request().Context(), *a, choice, person, filled)
 }
 
 func optionIn(form url.Values, a *runner.Approval) int {

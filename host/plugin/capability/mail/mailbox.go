@@ -2,6 +2,7 @@ package mail
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -120,7 +121,14 @@ func (k *mailers) ask(ctx context.Context, s capability.Session, r *wire.Reader,
 		}
 		return list
 	}
-	links, err := k.env.Ask(ctx, s.Call(), capability.Question{Subject: r.Text(), Options: texts(), People: texts()})
+	q := capability.Question{Subject: r.Text(), Options: texts(), People: texts()}
+	if r.More() {
+		err := json.Unmarshal([]byte(r.Text()), &q.Form)
+		if err != nil || q.Form == nil || len(q.Form.Answers) != len(q.Options) || len(q.Form.Responders) != len(q.People) {
+			return &wire.Error{Code: "BadRequest", Message: "the question's form needs an answer for each option, and a responder for each person"}
+		}
+	}
+	links, err := k.env.Ask(ctx, s.Call(), q)
 	w.Texts(links)
 	return err
 }
