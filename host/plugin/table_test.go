@@ -53,6 +53,7 @@ var triedAgainst = map[string]string{
 	"rest/office365":           describedOnly,
 	"rest/office365groups":     describedOnly,
 	"rest/excelonlinebusiness": describedOnly,
+	"rest/rss":                 "Feeds on loopback",
 	"rest/teams":               describedOnly,
 	"rest/office365users":      describedOnly,
 	"rest/commondataservice":   connectorFile,

@@ -111,18 +111,12 @@ func watchUpcoming(shape func(sdk.Value) sdk.Value) func(*call) sdk.Value {
 		return x.watch(feed{
 			since: func(from string) sdk.Value {
 				var events []sdk.Value
-				page := x.get(calendarOf(x, "table") + "/calendarView?$top=100&startDateTime=" + from + "&endDateTime=" + until)
-				for {
-					for e := range page.Get("value").Items() {
-						if !e.Get("isCancelled").Bool() {
-							events = append(events, with(e, "begins", withOffset(e.Get("start"))))
-						}
+				for _, e := range x.allPages(x.get(calendarOf(x, "table") + "/calendarView?$top=100&startDateTime=" + from + "&endDateTime=" + until)) {
+					if !e.Get("isCancelled").Bool() {
+						events = append(events, with(e, "begins", withOffset(e.Get("start"))))
 					}
-					if blank(page.Get("@odata.nextLink")) {
-						return object("value", sdk.Array(events...))
-					}
-					page = x.follow(page.Get("@odata.nextLink").Text())
 				}
+				return object("value", sdk.Array(events...))
 			},
 			stamp: "begins", key: []string{"id", "begins"},
 			body: func(items sdk.Value) sdk.Value { return object("value", each(items, shape)) },

@@ -18,6 +18,7 @@ var plugin = assemble(
 	eventGrid, eventGridPublish, eventHubs, logCollector, monitorLogs, openAI, slack, twilio, sendGrid,
 	virtualMachines, containerInstances, appService, communicationEmail, communicationSMS, documentIntelligence, textAnalytics, dataExplorer,
 	calendar, officeGroups, excel, entraHTTP, powerBI, sentinel, defender, salesforce, jira, serviceNow,
+	cloudAlerts, cloudAssessments, rss, twitter,
 )
 
 func init() { sdk.Register(plugin) }
@@ -64,6 +65,7 @@ func assemble(services ...service) *sdk.Plugin {
 		Description: "Calls Microsoft's services, others such as Salesforce and Slack, and custom connectors",
 		Icon:        "plug",
 		Schemes:     []string{"http", "https"},
+		Needs:       sdk.Needs{HTTP: []string{"*"}}, // A step of RSS names any feed.
 		StandIns:    []sdk.Action{{Type: "CustomConnector", Handle: serveCustom}},
 		Opaque:      []string{"body", "item"},
 		WarmUp:      []sdk.Call{{Info: wire.Info{Operation: "MyProfile_V2"}}},

@@ -83,7 +83,7 @@ func (x *call) watch(f feed) sdk.Value {
 	x.result.State = c.String()
 	if len(fresh) > 0 && !starting {
 		slices.SortStableFunc(fresh, func(a, b sdk.Value) int { return x.timeOf(a, f.stamp).Compare(x.timeOf(b, f.stamp)) })
-		x.result.Events = []sdk.Value{object("headers", object(), "body", f.body(sdk.Array(fresh...)))}
+		x.fire(f.body(sdk.Array(fresh...)))
 	}
 	return sdk.Value{}
 }
@@ -99,7 +99,7 @@ func (x *call) watchEach(f feed, body func(item sdk.Value) sdk.Value) sdk.Value 
 	x.result.Events = nil
 	for item := range fresh.Items() {
 		if event := body(item); !event.IsNull() {
-			x.result.Events = append(x.result.Events, object("headers", object(), "body", event))
+			x.fire(event)
 		}
 	}
 	return sdk.Value{}

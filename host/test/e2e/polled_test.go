@@ -71,3 +71,22 @@ func TestCheckSuggestsAConnectionThatServesEveryStep(t *testing.T) {
 		}
 	}
 }
+
+func TestAFeedNeedsNoConnectionAndMayHaveAnyEncoding(t *testing.T) {
+	site := newCloud(t, func(w http.ResponseWriter, r *http.Request, _ string) string {
+		w.Header().Set("Content-Type", r.URL.Query().Get("type"))
+		if r.URL.Path == "/marked" {
+			return "\ufeff<?xml version='1.0' encoding='utf-8'?><rss><channel><item><title>Caf\u00e9</title></item></channel></rss>"
+		}
+		return "<?xml version='1.0' encoding='ISO-8859-1'?><rss><channel><item><title>Caf\xe9</title></item></channel></rss>"
+	})
+	s := e2e.Serve(t, e2e.Files{
+		"braid.yaml": "rewrite:\n  https://feeds.example.com: " + site.URL + "\n",
+		"news.json":  answering(serviceStep("ApiConnection", "rss", "get", "/ListFeedItems", `, "queries": {"feedUrl": "https://feeds.example.com/@{triggerBody().path}"}`)),
+	})
+	for _, path := range []string{"latin?type=application/rss%2Bxml", "latin?type=text/xml", "marked?type=application/xml"} {
+		if got := e2e.Post(t, s.URL("news"), `{"path": "`+path+`"}`).Body; !strings.Contains(got, `"title":"Café"`) {
+			t.Errorf("%s gave %s", path, got)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/braidhost/braid/host/test/testkit"
@@ -103,4 +104,30 @@ func hubScenario(t *testing.T, connection string) {
 func TestEventHubsOnLocalQueues(t *testing.T) {
 	t.Parallel()
 	hubScenario(t, "local:")
+}
+
+func TestThePublicDefenderWorkflowMailsAnAlert(t *testing.T) {
+	t.Parallel()
+	var raised atomic.Bool
+	azure, mail := newPartner(t), smtptest.New(t, smtptest.Options{})
+	azure.HandleFunc("GET /subscriptions/s/providers/Microsoft.Security/automations", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"value": [{"properties": {"isEnabled": true, "scopes": [{"scopePath": "/subscriptions/s"}], "sources": [{"eventSource": "Alerts"}],
+			"actions": [{"actionType": "LogicApp", "logicAppResourceId": "/workflows/notify"}]}}]}`)
+	})
+	azure.HandleFunc("GET /subscriptions/s/providers/Microsoft.Security/alerts", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"value": [{"id": "/subscriptions/s/a", "name": "%t", "properties": {"alertDisplayName": "Raised %[1]t", "resourceIdentifiers": []}}]}`, raised.Load())
+	})
+	s := Serve(t, Files{
+		"braid.yaml":  fmt.Sprintf("connections: {office365: %q, ascalert: {url: %q, auth: {header: {x-key: k}}}}", mail.URL, azure.url+"/subscriptions/s"),
+		"notify.json": galleryTemplate(t, "asc-alert-send-notification-email", `"To": null`, `"To": "ann@example.com"`),
+	})
+	trigger := "/workflows/notify/triggers/When_an_Azure_Security_Center_Alert_is_created_or_triggered"
+	Eventually(t, "the first poll is over", func() bool { return len(s.API("GET", trigger+"/histories", "").Items()) > 0 })
+	raised.Store(true)
+	s.API("POST", trigger+"/run", "")
+	if got := mail.Wait(t, 1)[0].Parse(t).Body.Content; !strings.Contains(got, "Alert name: Raised true") {
+		t.Errorf("the mail says %s", got)
+	}
 }

@@ -12,12 +12,15 @@ const (
 	vault     = azure + "keyvault/data-plane/Microsoft.KeyVault/stable/7.3/"
 	tables    = azure + "cosmos-db/data-plane/Microsoft.Tables/preview/2019-02-02/table.json"
 	devOps    = "vsts-rest-api-specs/specification/"
+	security  = azure + "security/resource-manager/Microsoft.Security/"
 	workspace = "/subscriptions/s/resourceGroups/g/providers/Microsoft.OperationalInsights/workspaces/w"
 	sendGrid  = "sendgrid-oai/spec/json/"
 )
 
 // Covers reports whether a connector's requests are checked against OpenAPI files.
 func Covers(connector string) bool { return sources[connector] != nil }
+
+var cloudAutomation = source{security + "preview/2019-01-01-preview/automations.json", "^/providers", "/subscriptions/00000000-0000-0000-0000-000000000000/providers"}
 
 // sources holds each connector's files, under the first of its names. A connector that calls Graph needs no entry.
 // Where a file is of another version than the one that Braid asks for, its pattern says so.
@@ -50,6 +53,9 @@ var sources = map[string][]source{
 	}},
 	"azureopenai": {{"AI-Gateway/modules/apim/v3/specs/AIFoundryOpenAI.json", "^/openai(.*)=2024-10-21", "$1=2025-03-01-preview"}},
 	// The reference has a GET of one table, which the file lacks.
+	"ascalert": {cloudAutomation, {file: security + "stable/2022-01-01/alerts.json"}},
+	// OpenAPI cannot say that a scope or a resource's id is several segments.
+	"ascassessment": {cloudAutomation, {security + "stable/2021-06-01/assessments.json", "^/subscriptions/.*(/providers/Microsoft.Security/assessments)", "/scope$1"}},
 	"azuresentinel": {
 		{azure + "securityinsights/resource-manager/Microsoft.SecurityInsights/stable/2022-08-01/Incidents.json", `^.*(/providers/Microsoft.SecurityInsights/.*)=2024-03-01`, workspace + "$1=2022-08-01"},
 		{azure + "operationalinsights/data-plane/Microsoft.OperationalInsights/stable/v1/OperationalInsights.json", "^/api/query.*", "/workspaces/id/query"},
