@@ -65,9 +65,9 @@ func (p *Process) Outside() int64 { return p.read().outside }
 // hugeFrom is the size from which an allocation may be worth a collection of its own.
 const hugeFrom = 32 << 20
 
-// BeforeAllocating frees the garbage if n bytes are a large part of the heap. A batch goes through several forms
-// of about its own size, and the collector would otherwise free one only after the next had been made.
-func BeforeAllocating(n int) {
+// Reclaim frees the garbage if n bytes, which are about to be allocated or have just been let go, are a large part of the heap.
+// A batch goes through several forms of about its own size, and the collector would otherwise free one only after the next had been made.
+func Reclaim(n int) {
 	if n < hugeFrom {
 		return
 	}

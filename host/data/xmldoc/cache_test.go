@@ -125,6 +125,14 @@ func TestAnIndexIsHeldOnlyOnceItHasBeenMissed(t *testing.T) {
 	}
 }
 
+func TestADocumentThatIsReadInTwoPassesGivesTheSame(t *testing.T) {
+	padding := strings.Repeat("x", value.MaxParsed)
+	doc := testkit.Must(uncached.Normalize("<?xml version='1.0'?>\r\n<r xmlns='u'>\r\n <p>" + padding + "</p>\r\n <o n='1'/>\r\n</r>"))
+	if got := value.Text(testkit.Must(ask(doc, "/*/*[@n]")).([]value.Value)[0]); got != `<o n="1" xmlns="u" />` || doc.Size() != int64(len(padding)+len(`<?xml version="1.0"?><r xmlns="u"><p></p><o n="1" /></r>`)) {
+		t.Errorf("the order is %s, in a document of %d bytes and the padding", got, doc.Size()-int64(len(padding)))
+	}
+}
+
 func TestLongParsingCanBeStopped(t *testing.T) {
 	stop := errors.New("stop")
 	c := Cache{Spend: func(int64) error { return stop }}

@@ -89,7 +89,7 @@ func (p *parser) scan(src string) (err error) {
 	room := 64
 	if !p.unindexed {
 		room = likelyNodes(p.src)
-		budget.BeforeAllocating(room * nodeBytes)
+		budget.Reclaim(room * nodeBytes)
 	}
 	p.document = &document{nodes: make([]node, 1, room), uris: append(make([]string, 0, 4), "")}
 	if i := illegalChar(p.src); i >= 0 {

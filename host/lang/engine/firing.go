@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/braidhost/braid/host/data/budget"
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/expr"
@@ -157,6 +158,8 @@ func split(e *env, trigger *definition.Trigger, outputs value.Value) ([]value.Va
 	if len(items) > MaxItems {
 		return nil, fmt.Errorf("'splitOn' gave %d items; the limit is %d", len(items), MaxItems)
 	}
+	size, _ := value.Measure(items)
+	budget.Reclaim(int(size)) // The index of a document that was split is garbage now.
 	shared, _ := outputs.(*value.Object)
 	all := make([]value.Value, len(items))
 	for i, item := range items {

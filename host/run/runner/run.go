@@ -160,7 +160,9 @@ func (x *run) drive() {
 		}
 		x.events = nil
 		r.mu.Unlock()
-		more = x.turn(events)
+		var written int
+		more, written = x.turn(events)
+		budget.Reclaim(written)
 		for _, e := range events {
 			if e.done != nil {
 				e.done()
@@ -169,14 +171,14 @@ func (x *run) drive() {
 	}
 }
 
-// turn makes one commit and acts on it. It reports whether the run needs another turn.
-func (x *run) turn(events []event) bool {
+// turn makes one commit and acts on it. It reports whether the run needs another turn, and the bytes of journal that it wrote.
+func (x *run) turn(events []event) (more bool, written int) {
 	r := x.runner
 	if x.engine == nil {
 		inbox, ok := x.load()
 		if !ok {
 			x.leave()
-			return false
+			return false, 0
 		}
 		events = append(inbox, events...)
 	} else {
@@ -187,12 +189,14 @@ func (x *run) turn(events []event) bool {
 		x.suspect(0)
 	}
 	tx := txn{change: &store.Change{}}
+	before := x.size
 	x.step(&tx, events)
+	written = x.size - before
 	x.acquit(tx.change)
 	err := r.persist("committing a run", func() error { return r.store.Commit(tx.change) })
 	if err == nil {
 		tx.succeed()
-		return x.proceed()
+		return x.proceed(), written
 	}
 	tx.fail()
 	x.leave()
@@ -200,7 +204,7 @@ func (x *run) turn(events []event) bool {
 		// This copy was stale, or a commit that seemed to fail had worked. The store knows which.
 		r.post(x.id, event{})
 	}
-	return false
+	return false, written
 }
 
 // held reports whether the trigger's concurrency limit keeps the run from starting.

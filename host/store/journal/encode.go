@@ -201,11 +201,20 @@ func (e *encoder) endsEarlier(tail identity, length int) bool {
 
 func (e *encoder) remember(id identity, at place, length int) {
 	size := len(e.buf) - at.offset
-	if id.address == nil || size < shareFrom || size < longString && e.remembered >= maxRemembered {
+	if id.address == nil || size < e.table.smallest(id.tag) || size < longString && e.remembered >= maxRemembered {
 		return
 	}
 	e.remembered++
 	e.table.put(id, known{at, length})
+}
+
+// smallest returns the encoded size from which a value is remembered. In a lone value, such as a
+// chunk of a batch whose items all have the same headers, a small object is worth that too.
+func (t *table) smallest(tag byte) int {
+	if tag == tagObject && !t.versioning {
+		return shareFrom / 4
+	}
+	return shareFrom
 }
 
 // maxRemembered bounds the small values of one section that later ones can refer to. The table would otherwise
@@ -291,7 +300,7 @@ const (
 func (e *encoder) reserve(n int) {
 	n = min(n+n/16, value.MaxContent)
 	if n > cap(e.buf)-len(e.buf) {
-		budget.BeforeAllocating(n)
+		budget.Reclaim(n)
 		e.buf = slices.Grow(e.buf, n)
 	}
 }
