@@ -54,6 +54,8 @@ var triedAgainst = map[string]string{
 	"rest/office365groups":     describedOnly,
 	"rest/excelonlinebusiness": describedOnly,
 	"rest/rss":                 "Feeds on loopback",
+	"rest/onedriveforbusiness": describedOnly,
+	"email/approvals":          "An SMTP server on loopback",
 	"rest/teams":               describedOnly,
 	"rest/office365users":      describedOnly,
 	"rest/commondataservice":   connectorFile,

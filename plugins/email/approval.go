@@ -24,24 +24,26 @@ func asking(id, description, path, parameter, subject, options string) sdk.Opera
 		Schema:  connector.Schema(connector.Object(parameter+"*", "", connector.Object("Message*", "", fields...))),
 		Outputs: connector.Schema(connector.Text("SelectedOption", ""), connector.Text("UserEmailAddress", "Whose link was used")),
 		Handle: connector.Handler(func(ctx context.Context, c *sdk.Call) (sdk.Value, error) {
-			return sdk.Value{}, ask(ctx, c, c.Inputs.Get(parameter).Get("Message"), subject, options)
+			message := c.Inputs.Get(parameter).Get("Message")
+			var choices []string
+			for option := range strings.SplitSeq(cmp.Or(message.Get("Options").Text(), options), ",") {
+				if strings.TrimSpace(option) != "" {
+					choices = append(choices, strings.TrimSpace(option))
+				}
+			}
+			return sdk.Value{}, ask(ctx, c, message, subject, choices, nil)
 		}),
 	}
 }
 
 // ask sends each person a mail of their own, so that a link says who answered.
-func ask(ctx context.Context, c *sdk.Call, fields sdk.Value, defaultSubject, defaultOptions string) error {
+// form, if it is set, says what else the page asks for, and what the answer looks like.
+func ask(ctx context.Context, c *sdk.Call, fields sdk.Value, defaultSubject string, options []string, form func(people []string) sdk.Value) error {
 	m, err := read(ctx, fields)
 	if err != nil {
 		return err
 	}
 	m.subject, m.html = cmp.Or(m.subject, defaultSubject), true
-	var options []string
-	for option := range strings.SplitSeq(cmp.Or(fields.Get("Options").Text(), defaultOptions), ",") {
-		if strings.TrimSpace(option) != "" {
-			options = append(options, strings.TrimSpace(option))
-		}
-	}
 	if len(options) == 0 {
 		return connector.Invalid("Options needs at least one choice")
 	}
@@ -50,6 +52,9 @@ func ask(ctx context.Context, c *sdk.Call, fields sdk.Value, defaultSubject, def
 	w.Text(m.subject)
 	w.Texts(options)
 	w.Texts(people)
+	if form != nil {
+		w.Text(string(form(people).JSON()))
+	}
 	reply, err := c.Invoke(wire.OpAsk, &w)
 	if err != nil {
 		return err

@@ -41,6 +41,7 @@ var plugin = &sdk.Plugin{
 		{Name: "outlook", Title: "Outlook.com", Example: liveExamples, Schemes: withGraph, Hosts: graphHosts},
 		{Name: "gmail", Title: "Gmail", Example: imapExamples},
 		{Name: "smtp", Title: "SMTP", Example: example},
+		{Name: "approvals", Title: "Approvals", Example: example, Schemes: withGraph, Hosts: graphHosts},
 		{Name: "conversionservice", Title: "Content Conversion"},
 	},
 	// The later version of each operation takes its body for HTML, and the earlier asks IsHtml.
@@ -63,7 +64,7 @@ var plugin = &sdk.Plugin{
 		},
 		asking("SendApprovalMail", "Send an approval email", "approvalmail", "approvalEmailSubscription", "Approval Request", "Approve, Reject"),
 		asking("SendMailWithOptions", "Send an email with options", "mailwithoptions", "optionsEmailSubscription", "Your input is required", "Choice1, Choice2, Choice3"),
-		htmlToText,
+		htmlToText, flowApproval,
 	}, mailboxOperations()...),
 	Schemes: schemes,
 	WarmUp: []sdk.Call{{

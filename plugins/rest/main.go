@@ -18,7 +18,7 @@ var plugin = assemble(
 	eventGrid, eventGridPublish, eventHubs, logCollector, monitorLogs, openAI, slack, twilio, sendGrid,
 	virtualMachines, containerInstances, appService, communicationEmail, communicationSMS, documentIntelligence, textAnalytics, dataExplorer,
 	calendar, officeGroups, excel, entraHTTP, powerBI, sentinel, defender, salesforce, jira, serviceNow,
-	cloudAlerts, cloudAssessments, rss, twitter,
+	cloudAlerts, cloudAssessments, rss, twitter, oneDrive,
 )
 
 func init() { sdk.Register(plugin) }

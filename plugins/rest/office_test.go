@@ -15,6 +15,7 @@ func init() {
 		"response": "accept", "Uri": "https://graph.microsoft.com/v1.0/me/messages", "body": {"comment": "Yes"}}`
 	samples["office365 ContactPostItem_V2"], samples["office365 ContactPatchItem_V2"] = `{"item": {"givenName": "A"}}`, `{"item": {"givenName": "A"}}`
 	samples["office365 SetAutomaticRepliesSetting_V2"] = `{"body": {"automaticRepliesSetting": {"status": "disabled"}}}`
+	samples["onedriveforbusiness"] = `{"path": "/a.txt", "type": "View"}`
 	samples["office365groups"] = `{"userUpn": "a@x", "Uri": "groups"}`
 	samples["office365users HttpRequest"], samples["teams HttpRequest"] = `{"Uri": "users"}`, `{"Uri": "me/joinedTeams"}`
 	samples["webcontents"] = `{"request": {"method": "GET", "url": "/v1.0/users"}}`
@@ -145,7 +146,12 @@ func TestAMentionNamesItsUser(t *testing.T) {
 }
 
 func TestLibraries(t *testing.T) {
+	const link = `{"link": {"webUrl": "u"}}`
 	play(t,
+		scenario{"onedriveforbusiness CreateShareLinkV2", `{"id": "L2EgYi9jLnR4dA==", "type": "Edit"}`, `{"WebUrl":"u"}`,
+			[]exchange{{`POST /root:/a%20b/c.txt:/createLink {"type":"edit","scope":"organization"}`, link}}},
+		scenario{"onedriveforbusiness CreateShareLinkV2", `{"id": "b!d.01A", "type": "View", "scope": "Anonymous"}`, `{"WebUrl":"u"}`,
+			[]exchange{{`POST /items/01A/createLink {"type":"view","scope":"anonymous"}`, link}}},
 		scenario{"sharepointonline CheckInFile", `{` + orders + `, "id": 3, "parameter": {"comment": "it's done", "checkinType": 1}}`, ``,
 			[]exchange{{"POST " + ordersPath + "/items(3)/File/CheckIn(comment=@c,checkintype=@t)?@c='it''s done'&@t=1", "{}"}}},
 		scenario{"sharepointonline CreateNewFolder", `{` + orders + `, "parameters": {"path": "a/b#"}}`, `*"{IsFolder}":true*`, []exchange{

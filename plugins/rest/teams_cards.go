@@ -81,7 +81,8 @@ func askWithCard(x *call, card sdk.Value, under string, answer func(button sdk.V
 	w.Text(cmp.Or(found.heading, "Your input is required"))
 	w.Texts(options)
 	w.Texts([]string{who})
-	w.Text(string(object("answers", sdk.Array(answers...), "under", under, "responders", sdk.Array(responder)).JSON()))
+	w.Text(string(object("answers", sdk.Array(answers...), "responders", sdk.Array(responder),
+		"fieldsAt", under, "responderAt", "responder", "timeAt", sdk.Array(sdk.String("responseTime"))).JSON()))
 	reply, err := x.step.Invoke(wire.OpAsk, &w)
 	if err != nil {
 		x.err = err

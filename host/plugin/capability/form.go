@@ -9,10 +9,11 @@ import (
 type Form struct {
 	// Answers has an entry for each of the question's options.
 	Answers []Answer
-	// Under names the member of the body that takes the fields' values. If it is empty, the body itself takes them.
-	Under string
-	// Responders has an entry for each of the question's people. It becomes the body's responder when they answer.
+	// Responders has an entry for each of the question's people.
 	Responders []json.RawMessage
+	// These are places in the body, such as "responses/0/date". FieldsAt is the object that takes the fields' values, and may be empty.
+	FieldsAt, ResponderAt string
+	TimeAt                []string
 }
 
 // Answer is the body that an option gives, and the fields that are filled in for it.

@@ -103,31 +103,37 @@ func (a *Approval) body(filled *value.Object) value.Value {
 	if a.Form == nil {
 		return value.Obj("SelectedOption", a.Options[a.Choice], "UserEmailAddress", a.Who())
 	}
-	given, _ := value.ParseJSON(a.Form.Answers[a.Choice].Body) // It was read as a part of the form.
-	body := merged(given, nil)
-	if a.Form.Under == "" {
-		body = merged(body, filled)
-	} else if filled.Len() > 0 {
-		body.Set(a.Form.Under, merged(value.Field(body, a.Form.Under), filled))
+	body, _ := value.ParseJSON(a.Form.Answers[a.Choice].Body) // It was read as a part of the form.
+	steps := func(place string) []string { return strings.FieldsFunc(place, func(r rune) bool { return r == '/' }) }
+	for name, v := range filled.All() {
+		body = setAt(body, append(steps(a.Form.FieldsAt), name), v)
 	}
 	if a.Person < len(a.People) {
 		responder, _ := value.ParseJSON(a.Form.Responders[a.Person])
-		body.Set("responder", responder)
+		body = setAt(body, steps(a.Form.ResponderAt), responder)
 	}
-	body.Set("responseTime", a.Answered.UTC().Format(time.RFC3339Nano))
+	for _, place := range a.Form.TimeAt {
+		body = setAt(body, steps(place), a.Answered.UTC().Format(time.RFC3339Nano))
+	}
 	return body
 }
 
-// merged gives the members of base, if it is an object, and then those of more.
-func merged(base value.Value, more *value.Object) *value.Object {
-	all := value.NewObject(more.Len())
-	first, _ := base.(*value.Object)
-	for _, part := range []*value.Object{first, more} {
-		for name, v := range part.All() {
-			all.Set(name, v)
-		}
+// setAt puts v at a place within a value, which it may change, and returns that value. What is in the way becomes an object.
+func setAt(within value.Value, place []string, v value.Value) value.Value {
+	if len(place) == 0 {
+		return v
 	}
-	return all
+	items, _ := within.([]value.Value)
+	if i, err := strconv.Atoi(place[0]); err == nil && i >= 0 && i < len(items) {
+		items[i] = setAt(items[i], place[1:], v)
+		return items
+	}
+	members := value.NewObject(1)
+	if existing, isObject := within.(*value.Object); isObject {
+		members = existing.Clone()
+	}
+	members.Set(place[0], setAt(value.Field(members, place[0]), place[1:], v))
+	return members
 }
 
 // AnswerApproval records an answer and calls the action back, in one commit. It does nothing if

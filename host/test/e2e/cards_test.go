@@ -1,7 +1,9 @@
 package e2e_test
 
 import (
+	"html"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/test/e2e"
 	"github.com/braidhost/braid/host/test/testkit"
+	"github.com/braidhost/braid/host/test/testkit/smtptest"
 )
 
 func TestACardIsAnsweredOnThePageBehindItsLinks(t *testing.T) {
@@ -68,4 +71,29 @@ func TestACardIsAnsweredOnThePageBehindItsLinks(t *testing.T) {
 	if all := strings.Join(graph.requests, "\n"); strings.Contains(all, "DELETE") {
 		t.Errorf("the message was deleted:\n%s", all)
 	}
+}
+
+func TestAFlowsApprovalIsAskedByMail(t *testing.T) {
+	mail := smtptest.New(t, smtptest.Options{})
+	next := newCloud(t, func(http.ResponseWriter, *http.Request, string) string { return "{}" })
+	flow := func(kind string) string {
+		return `{"triggers": {"manual": {"type": "Request"}}, "actions": {"Ask": {"type": "OpenApiConnectionWebhook", "inputs": {
+			"host": {"connectionName": "shared_approvals", "apiId": "/providers/Microsoft.PowerApps/apis/shared_approvals", "operationId": "StartAndWaitForAnApproval"},
+			"parameters": {"approvalType": "` + kind + `", "WebhookApprovalCreationInput/title": "Leave", "WebhookApprovalCreationInput/assignedTo": "ann@example.com;bo@example.com;",
+				"WebhookApprovalCreationInput/details": "<b>", "WebhookApprovalCreationInput/responseOptions": ["Yes, gladly", "No"]}}},
+			"Tell": {"type": "Http", "runAfter": {"Ask": ["Succeeded"]}, "inputs": {"method": "POST", "uri": "` + next.URL + `/told",
+				"body": "@{outputs('Ask')?['body/outcome']}|@{body('Ask').responses[0]['responder/email']}|@{body('Ask').responses[0].comments}|@{empty(body('Ask').completionDate)}"}}}}`
+	}
+	s := e2e.Serve(t, e2e.Files{"braid.yaml": "connections:\n  shared_approvals: " + mail.URL + "\n", "leave.json": flow("CustomResponse"), "all.json": flow("BasicAwaitAll")})
+	if out, _ := s.Braid("check", "definitions"); strings.Count(out, "only the first answer") != 1 {
+		t.Errorf("check says %s", out)
+	}
+	e2e.Post(t, s.URL("leave"), "{}")
+	asked := mail.Wait(t, 2)[1].Parse(t).Body.Content
+	if !strings.Contains(asked, "&lt;b&gt;") {
+		t.Errorf("the mail says %s", asked)
+	}
+	link := html.UnescapeString(regexp.MustCompile(`href="([^"]+)"`).FindStringSubmatch(asked)[1])
+	e2e.Send(t, "POST", link, "option=0&field0=Enjoy", "Content-Type", "application/x-www-form-urlencoded").Want(http.StatusOK)
+	next.await(t, "POST /told key= Yes, gladly|bo@example.com|Enjoy|False")
 }

@@ -44,10 +44,11 @@ func find(connector string, r *http.Request, body []byte) (*operation, error) {
 	if sources[connector] != nil {
 		return findInOpenAPI(sources[connector], r, body)
 	}
-	if connector == "office365" && !strings.HasPrefix(r.URL.Path, "/v1.0/") {
-		// Its connection names the mailbox.
+	// These connectors' connections name a mailbox or a drive.
+	base := map[string]string{"office365": "/v1.0/me", "onedriveforbusiness": "/v1.0/drives/d"}[connector]
+	if base != "" && !strings.HasPrefix(r.URL.Path, "/v1.0/") {
 		r = r.Clone(r.Context())
-		r.URL.Path, r.URL.RawPath = "/v1.0/me"+r.URL.Path, ""
+		r.URL.Path, r.URL.RawPath = base+r.URL.Path, ""
 	}
 	if strings.HasPrefix(r.URL.Path, "/v1.0/") {
 		return findInGraph(r, body)
