@@ -24,6 +24,8 @@ type maker struct {
 	loops []node
 	// shaped is true if the result has the shape of what is written, so that a selection can be followed into it.
 	shaped bool
+	// kind is the action's type in lower case.
+	kind string
 }
 
 type stringEscapes struct {
@@ -31,19 +33,60 @@ type stringEscapes struct {
 	uses []expr.Use
 }
 
-// escapesRead returns the ways in which what a step reads may have been escaped.
-func (c *compiler) escapesRead(p *part, uses []expr.Use) splice.Escapes {
+// partMakers answers for a step's own expressions. Few steps ask, so the definition is gone through at the first question.
+type partMakers struct {
+	c *compiler
+	p *part
+}
+
+func (m partMakers) Escapes(uses []expr.Use) splice.Escapes { return m.inLoops().Escapes(uses) }
+func (m partMakers) Recipes(u expr.Use) []expr.Recipe       { return m.inLoops().Recipes(u) }
+
+func (m partMakers) inLoops() loopMakers {
+	c := m.c
 	if c.makers == nil {
 		c.makers = &makers{c, map[string][]maker{}, map[string][]maker{}, map[string]stringEscapes{}}
 		c.makers.add(c.root, nil)
 	}
 	var loops []node
-	if a := p.action; a != nil {
+	if a := m.p.action; a != nil {
 		for loop := a.Loop; loop != nil; loop = loop.Loop {
 			loops = append(loops, c.actions[loop.Index].get("foreach"))
 		}
 	}
-	return c.makers.follow(uses, loops, map[string]bool{})
+	return loopMakers{c.makers, loops}
+}
+
+// loopMakers answers for an expression whose item() comes from one of these arrays.
+type loopMakers struct {
+	*makers
+	loops []node
+}
+
+func (m loopMakers) Escapes(uses []expr.Use) splice.Escapes {
+	return m.follow(uses, m.loops, map[string]bool{})
+}
+
+func (m loopMakers) Recipes(u expr.Use) (recipes []expr.Recipe) {
+	from, keys := m.actions[strings.ToLower(u.Name)], u.Select
+	if u.Function == "variables" {
+		from = m.variables[strings.ToLower(u.Name)]
+	}
+	for _, made := range from {
+		r := expr.Recipe{Source: made.get("from").text(), Makers: loopMakers{m.makers, made.loops}}
+		switch {
+		case made.shaped:
+			r.Source = selected(made.node, keys).text()
+		case made.kind == "join":
+			r.Separator = made.get("joinWith").text()
+		case made.kind == "select":
+			r.Each, r.Makers = made.get("select").text(), loopMakers{m.makers, []node{made.get("from")}}
+		default:
+			continue
+		}
+		recipes = append(recipes, r)
+	}
+	return recipes
 }
 
 // add enters the actions of a block, at every depth. What a call fetches is data as it is, so calls make nothing.
@@ -52,9 +95,9 @@ func (m *makers) add(block node, loops []node) {
 		kind, inputs := strings.ToLower(a.get("type").text()), a.get("inputs")
 		switch {
 		case oneOf(kind, "Compose", "Select", "Query", "Join", "Table", "JavaScriptCode"):
-			m.actions[strings.ToLower(name)] = []maker{{inputs, loops, kind == "compose"}}
+			m.actions[strings.ToLower(name)] = []maker{{inputs, loops, kind == "compose", kind}}
 		case oneOf(kind, "ParseJson"):
-			m.actions[strings.ToLower(name)] = []maker{{inputs.get("content"), loops, false}}
+			m.actions[strings.ToLower(name)] = []maker{{node: inputs.get("content"), loops: loops}}
 		case strings.HasSuffix(kind, "variable"):
 			m.assign(inputs, loops)
 			for _, declared := range inputs.get("variables").items() {
@@ -76,7 +119,7 @@ func (m *makers) add(block node, loops []node) {
 
 func (m *makers) assign(n node, loops []node) {
 	name := strings.ToLower(n.get("name").text())
-	m.variables[name] = append(m.variables[name], maker{n.get("value"), loops, true})
+	m.variables[name] = append(m.variables[name], maker{node: n.get("value"), loops: loops, shaped: true})
 }
 
 // follow gathers the escapes behind some uses. seen holds the places that have been looked at.

@@ -11,7 +11,6 @@ import (
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/catalogue"
 	"github.com/braidhost/braid/host/lang/expr"
-	"github.com/braidhost/braid/host/lang/splice"
 )
 
 // role says what an expression is for, which decides what it may read and where its result shows.
@@ -58,7 +57,7 @@ func (c *compiler) site(p *part, r role, n node) *site {
 		compile = expr.CompileCondition
 	case r == roleInputs && (p.Type == Plugin || p.Type == Webhook):
 		compile = func(v value.Value) (*expr.Template, error) {
-			return expr.CompileQueries(v, p.queryLanguage, func(uses []expr.Use) splice.Escapes { return c.escapesRead(p, uses) })
+			return expr.CompileQueries(v, p.queryLanguage, partMakers{c, p})
 		}
 	}
 	t, err := compile(n.v)

@@ -17,6 +17,11 @@ type queryEnv struct {
 func (e queryEnv) Variable(name string) (value.Value, error)  { return value.Field(e.values, name), nil }
 func (e queryEnv) Parameter(name string) (value.Value, error) { return e.Variable(name) }
 
+type noMakers struct{}
+
+func (noMakers) Escapes([]Use) splice.Escapes { return 0 }
+func (noMakers) Recipes(Use) []Recipe         { return nil }
+
 func TestDataInQueries(t *testing.T) {
 	env := queryEnv{values: value.Obj("name", "O'Hara", "more", "1 OR 1=1", "names", []value.Value{"a", "O'H"}, "csv", "a;O'H", "n", int64(7))}
 	short := strings.NewReplacer("NAMES", "variables('names')", "NAME", "variables('name')", "MORE", "variables('more')", "QUOTE", "''''")
@@ -32,6 +37,9 @@ func TestDataInQueries(t *testing.T) {
 		{source: `a = @{if(false, 'NULL', MORE)}`, want: `error: '1 OR 1=1' cannot go into the query: one value belongs there`},
 		{source: `a IN ('@{join(NAMES, ''',''')}')`, want: `a IN ('a','O''H')`},
 		{source: `a IN ('@{replace(variables('csv'), ';', ''', ''')}')`, want: `a IN ('a', 'O''H')`},
+		{source: `a = '@{join(NAMES, ''' OR a = ''')}'`, want: `a = 'a' OR a = 'O''H'`},
+		{source: `a = '@{replace(NAME, QUOTE, '''''')}@{NAME}'`, want: `a = 'O''HaraO''Hara'`},
+		{source: `a = @{concat('lower(', concat(QUOTE, NAME, QUOTE), ')')}`, want: `a = lower('O''Hara')`},
 		{source: `a IN (@{join(range(1, 2), ',')})`, want: `a IN (1,2)`},
 		{source: `a IN ('@{join(NAME, ''',''')}')`, want: `error: expects an array`},
 		{source: `a = @{parameters('more')}`, want: `a = 1 OR 1=1`},
@@ -46,7 +54,7 @@ func TestDataInQueries(t *testing.T) {
 				return splice.SQL
 			}
 			return ""
-		}, func([]Use) splice.Escapes { return 0 })
+		}, noMakers{})
 		if err != nil {
 			t.Fatal(err)
 		}

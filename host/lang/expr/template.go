@@ -99,9 +99,9 @@ type compiler struct {
 	// rewritten counts the strings that did not compile to themselves.
 	rewritten int
 	// languageAt, if set, tells the strings that are queries. unguarded gathers what Template.Unguarded gives.
-	languageAt  func(value.Path) splice.Language
-	escapesRead func([]Use) splice.Escapes
-	unguarded   []value.Path
+	languageAt func(value.Path) splice.Language
+	makers     Makers
+	unguarded  []value.Path
 }
 
 func (c *compiler) finish(root code) (*Template, error) {

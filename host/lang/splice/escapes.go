@@ -14,6 +14,8 @@ const (
 	Backslashes
 	// References are those of XML, such as &amp;.
 	References
+	// Lists is for a text whose author has put quote, comma, quote between its items.
+	Lists
 
 	AnyEscapes = DoubledApostrophes | DoubledNameQuotes | Backslashes | References
 )
@@ -29,6 +31,9 @@ func EscapesIn(text string) (found Escapes) {
 	}
 	if strings.Contains(text, `\`) {
 		found |= Backslashes
+	}
+	if listSeparator().MatchString(text) {
+		found |= Lists
 	}
 	if xmlReference().MatchString(text) {
 		found |= References
@@ -64,4 +69,18 @@ func backslashed(data, quote string, escapes Escapes) string {
 		return data
 	}
 	return strings.NewReplacer(`\`, `\\`, quote, `\`+quote).Replace(data)
+}
+
+var listSeparator = pattern(`'\s*,\s*N?'`)
+
+// doubledItems is doubled for each item of a list that stands in one pair of quotes.
+func doubledItems(data string, escapes Escapes) string {
+	var out strings.Builder
+	from := 0
+	for _, separator := range listSeparator().FindAllStringIndex(data, -1) {
+		out.WriteString(doubled(data[from:separator[0]], "'", escapes))
+		out.WriteString(data[separator[0]:separator[1]])
+		from = separator[1]
+	}
+	return out.String() + doubled(data[from:], "'", escapes)
 }

@@ -75,7 +75,7 @@ func (l Language) joinLiterals(pieces []Piece) (string, error) {
 		text := piece.Text
 		if piece.Data && guarded {
 			var err error
-			text, err = s.fit(text, piece.Escapes)
+			text, err = piece.fitted(s.quoted(), func(part Piece) (string, error) { return s.fit(part.Text, part.Escapes) })
 			if err != nil {
 				return "", &Error{piece, err.Error()}
 			}

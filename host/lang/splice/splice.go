@@ -52,6 +52,8 @@ type Piece struct {
 	Escapes Escapes
 	// Offset is the caller's own note of where the piece came from.
 	Offset int
+	// parts holds the pieces of data that were merged into this one, if they were escaped in different ways.
+	parts []Piece
 }
 
 // Error says why a piece of data does not fit its place. It does not quote the data.
@@ -77,7 +79,7 @@ func (l Language) Join(pieces []Piece) (string, error) {
 		text := piece.Text
 		if piece.Data {
 			var err error
-			text, err = s.fit(text, piece.Escapes, following(pieces, i))
+			text, err = piece.fitted(s.inPlainQuotes(), func(part Piece) (string, error) { return s.fit(part.Text, part.Escapes, following(pieces, i)) })
 			if err != nil {
 				return "", &Error{piece, err.Error()}
 			}
@@ -135,21 +137,45 @@ func (l Language) Survey(pieces []Piece) []Spot {
 
 // merged joins neighbours of one kind, so that two pieces of data cannot do together what neither may do alone.
 func merged(pieces []Piece) (out []Piece) {
-	var text strings.Builder
-	for _, piece := range pieces {
-		if !piece.Data && piece.Text == "" {
-			continue
+	pieces = slices.DeleteFunc(slices.Clone(pieces), func(p Piece) bool { return !p.Data && p.Text == "" })
+	for len(pieces) > 0 {
+		first := pieces[0]
+		count := slices.IndexFunc(pieces, func(p Piece) bool { return p.Data != first.Data })
+		if count < 0 {
+			count = len(pieces)
 		}
-		if len(out) == 0 || out[len(out)-1].Data != piece.Data {
-			out = append(out, piece)
-			text.Reset()
+		var text strings.Builder
+		for _, piece := range pieces[:count] {
+			text.WriteString(piece.Text)
+			first.Escapes |= piece.Escapes
+			if piece.Escapes != pieces[0].Escapes {
+				first.parts = pieces[:count]
+			}
 		}
-		text.WriteString(piece.Text)
-		out[len(out)-1].Text = text.String()
-		out[len(out)-1].Escapes |= piece.Escapes
+		first.Text = text.String()
+		out, pieces = append(out, first), pieces[count:]
 	}
 	return out
 }
+
+// fitted gives what fit makes of a piece. Escaping works sign by sign, so in quotes each part of a merged piece is escaped by itself.
+func (p Piece) fitted(inQuotes bool, fit func(Piece) (string, error)) (string, error) {
+	if !inQuotes || p.parts == nil {
+		return fit(p)
+	}
+	var out strings.Builder
+	for _, part := range p.parts {
+		text, err := fit(part)
+		if err != nil {
+			return "", err
+		}
+		out.WriteString(text)
+	}
+	return out.String(), nil
+}
+
+// inPlainQuotes reports whether the text so far ends in quotes that only a single sign can end.
+func (s *scanner) inPlainQuotes() bool { return s.body == "" && (s.closer == "'" || s.closer == `"`) }
 
 func following(pieces []Piece, i int) string {
 	if i+1 == len(pieces) {
@@ -203,6 +229,8 @@ func (s *scanner) fitEnclosed(data string, escapes Escapes, next string) (string
 		return backslashed(data, s.closer, escapes), nil
 	case s.inInnerLiteral():
 		return doubledTwice(data, escapes), nil
+	case escapes&Lists != 0 && s.closer == "'" && s.group().item == listPlace && s.after("'") && (s.earlier == "(" || s.earlier == "N"):
+		return doubledItems(data, escapes), nil
 	}
 	return doubled(data, s.closer, escapes), nil
 }

@@ -25,7 +25,9 @@ func joinURL(pieces []Piece) (string, error) {
 			filter = readURL(filter, text)
 		case filter != nil:
 			plain := decode(text)
-			fitted, err := filter.fit(plain, piece.Escapes, decode(following(pieces, i)))
+			fitted, err := piece.fitted(filter.inPlainQuotes(), func(part Piece) (string, error) {
+				return filter.fit(decode(part.Text), part.Escapes, decode(following(pieces, i)))
+			})
 			if err != nil {
 				return "", &Error{piece, err.Error()}
 			}

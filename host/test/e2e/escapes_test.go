@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -33,5 +34,50 @@ func TestDataIsEscapedOnceWhateverItHolds(t *testing.T) {
 		"Read": {`+sqlQuery("SELECT '@{ESCAPED}' AS t")+`}`))})
 	for _, text := range []string{"O'Hara", "24'' wide", "''''"} {
 		wantTexts(t, text, []string{Post(t, s.URL("w"), `{"text": "`+text+`"}`).Body}, "{"+strings.ReplaceAll(strings.Join(want, ","), "~", text)+`,"owner":"D'Arcy"}`)
+	}
+}
+
+func TestAPartOfAQueryMayBeMadeByAnEarlierStep(t *testing.T) {
+	t.Parallel()
+	const from = "SELECT count(*) AS n FROM (SELECT 'a' AS v UNION SELECT 'b' UNION SELECT 'O''Hara') WHERE "
+	conditions := []string{
+		"v IN ('@{body('Joined')}')", "v IN ('@{outputs('Composed').list}')", "v IN (@{join(body('Quoted'), ',')})",
+		"v IN ('@{variables('grown')}')", "v = '@{first(triggerBody())}' OR @{outputs('Composed').clause}",
+		"v = '@{join(triggerBody(), ''' OR v = ''')}'",
+		"v = '@{first(triggerBody())}' OR v = '@{if(false, replace(last(triggerBody()), '''', ''''''), last(triggerBody()))}'",
+	}
+	for i, condition := range conditions {
+		conditions[i] = fmt.Sprintf("(%s%s) AS c%d", from, condition, i)
+	}
+	s := Serve(t, Files{"braid.yaml": "connections: {sql: 'sqlite:shop.db'}", "w.json": onRequest("", `
+		"Start": {"type": "InitializeVariable", "inputs": {"variables": [{"name": "grown", "type": "string", "value": "@first(triggerBody())"}]}},
+		"Grow": {"type": "AppendToStringVariable", "inputs": {"name": "grown", "value": "','@{last(triggerBody())}"}, "runAfter": {"Start": ["Succeeded"]}},
+		"Joined": {"type": "Join", "inputs": {"from": "@triggerBody()", "joinWith": "','"}},
+		"Quoted": {"type": "Select", "inputs": {"from": "@triggerBody()", "select": "'@{item()}'"}},
+		"Composed": {"type": "Compose", "inputs": {"list": "@join(triggerBody(), ''',''')", "clause": "v = '@{last(triggerBody())}'"}},
+		"Ask": {`+sqlQuery("SELECT "+strings.Join(conditions, ", "))+`,
+			"runAfter": {"Grow": ["Succeeded"], "Joined": ["Succeeded"], "Quoted": ["Succeeded"], "Composed": ["Succeeded"]}},
+		"Answer": {"type": "Response", "runAfter": {"Ask": ["Succeeded"]}, "inputs": {"statusCode": 200, "body": "@body('Ask').ResultSets.Table1[0]"}}`)})
+	for name, want := range map[string]string{
+		"O'Hara":       `{"c0":2,"c1":2,"c2":2,"c3":2,"c4":2,"c5":2,"c6":2}`,
+		"O''Hara":      `{"c0":1,"c1":1,"c2":1,"c3":1,"c4":1,"c5":1,"c6":1}`,
+		"z' OR '1'='1": `{"c0":1,"c1":1,"c2":1,"c3":1,"c4":1,"c5":1,"c6":1}`,
+		// A variable that is grown bit by bit cannot be made again, so there the data can add an item to the author's list.
+		"z','b": `{"c0":1,"c1":1,"c2":1,"c3":2,"c4":1,"c5":1,"c6":1}`,
+	} {
+		wantTexts(t, name, []string{Post(t, s.URL("w"), `["a", "`+name+`"]`).Body}, want)
+	}
+}
+
+func TestAFilterMayBeMadeByAnEarlierStep(t *testing.T) {
+	t.Parallel()
+	p := newPartner(t)
+	p.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "%q", r.URL.Query().Get("$filter")) })
+	for _, filter := range []string{"@{outputs('Made')}", "@{encodeUriComponent(outputs('Made'))}", "@{encodeUriComponent(concat('Name eq ''', triggerBody().name, ''''))}"} {
+		s := Serve(t, Files{"w.json": onRequest("", `
+			"Made": {"type": "Compose", "inputs": "Name eq '@{triggerBody().name}'"},
+			"Ask": {"type": "Http", "inputs": {"method": "GET", "uri": "`+p.url+`/?$filter=`+filter+`"}, "runAfter": {"Made": ["Succeeded"]}},
+			"Answer": {"type": "Response", "runAfter": {"Ask": ["Succeeded"]}, "inputs": {"statusCode": 200, "body": "@body('Ask')"}}`)})
+		wantTexts(t, filter, []string{Post(t, s.URL("w"), `{"name": "O'Hara & Co"}`).Body}, "Name eq 'O''Hara & Co'")
 	}
 }
