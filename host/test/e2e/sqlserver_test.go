@@ -41,16 +41,17 @@ func TestSQLServerIsTriedAgainOnlyWhereThatIsSafe(t *testing.T) {
 		login, statement []tdstest.Error
 		sent             []string
 	}{
-		"opening":  {read, "Succeeded", append(numbered(4060), loginFailed), nil, []string{read}},
-		"stopping": {read, "Succeeded", numbered(6005), nil, []string{read}},
-		"password": {read, "refused the login", []tdstest.Error{loginFailed}, nil, nil},
-		"unknown":  {read, "Succeeded", nil, numbered(615), []string{read, read}},
-		"suspect":  {read, "Succeeded", nil, numbered(926), []string{read, read}},
-		"shutdown": {read, "Succeeded", nil, numbered(6005, 596), []string{read, read}},
-		"first":    {read, "Succeeded", nil, numbered(1222, 3621), []string{read, read}},
-		"several":  {read, "Said 2627. (error 2627) Said 3621. (error 3621)", nil, numbered(2627, 3621), []string{read}},
-		"deadlock": {change, "Succeeded", nil, numbered(1205), []string{"BEGIN", change, "BEGIN", change, "COMMIT"}},
-		"halfway":  {call, "not tried again", nil, numbered(1205), []string{call}},
+		"opening":   {read, "Succeeded", append(numbered(4060), loginFailed), nil, []string{read}},
+		"stopping":  {read, "Succeeded", numbered(6005), nil, []string{read}},
+		"password":  {read, "refused the login", []tdstest.Error{loginFailed}, nil, nil},
+		"unknown":   {read, "Succeeded", nil, numbered(615), []string{read, read}},
+		"suspect":   {read, "Succeeded", nil, numbered(926), []string{read, read}},
+		"shutdown":  {read, "Succeeded", nil, numbered(6005, 596), []string{read, read}},
+		"first":     {read, "Succeeded", nil, numbered(1222, 3621), []string{read, read}},
+		"several":   {read, "Said 2627. (error 2627) Said 3621. (error 3621)", nil, numbered(2627, 3621), []string{read}},
+		"deadlock":  {change, "Succeeded", nil, numbered(1205), []string{"BEGIN", change, "BEGIN", change, "COMMIT"}},
+		"procedure": {"EXEC Restock 7", "not tried again", nil, numbered(1205), []string{"EXEC Restock 7"}},
+		"halfway":   {call, "not tried again", nil, numbered(1205), []string{call}},
 	}
 	refused := map[string]bool{}
 	once := func(database string, refusal []tdstest.Error) []tdstest.Error {

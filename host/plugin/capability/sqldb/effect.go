@@ -80,3 +80,12 @@ func firstWord(text string) (word, rest string) {
 		}
 	}
 }
+
+// callsProcedure reports whether a statement runs a procedure or a block, whose own statements may each commit.
+func callsProcedure(text string, e *engine) bool {
+	if e == &sqlserverEngine {
+		return !sqlserverIsOneTransaction(text) && sqlserverCall().MatchString(text)
+	}
+	word, _ := firstWord(text)
+	return word == "CALL" || word == "DO"
+}

@@ -33,6 +33,8 @@ type diagnosis struct {
 	message string
 	// transient is true for a deadlock, a restart and the like, and login for refused credentials.
 	transient, login bool
+	// conflict is true for a transient error that stops a statement halfway and leaves the session open, as a deadlock does.
+	conflict bool
 }
 
 func misconfigured(message string) error { return &wire.Error{Code: codeConnection, Message: message} }
@@ -85,6 +87,10 @@ func (db *DB) explain(j *job) error {
 	}
 	if failure.Retryable && db.engine == &sqlserverEngine && j.started == 1 && !j.Atomic && sqlserverMayStopHalfway(j.Statements[0].Text) {
 		failure.Message += " (not tried again, as earlier statements of the batch may have been committed; put them in one transaction)"
+		failure.Retryable = false
+	}
+	if failure.Retryable && d.conflict && j.started == 1 && !j.Atomic && callsProcedure(j.Statements[0].Text, db.engine) {
+		failure.Message += " (not tried again, as the procedure may have committed a part of its work)"
 		failure.Retryable = false
 	}
 	if failure.Retryable {

@@ -185,5 +185,8 @@ func mysqlDiagnose(err error) (diagnosis, bool) {
 	if !ok {
 		return diagnosis{}, false
 	}
-	return diagnosis{message: e.Error(), transient: slices.Contains(mysqlTransient, e.Number), login: string(e.SQLState[:]) == "28000"}, true
+	return diagnosis{
+		message: e.Error(), transient: slices.Contains(mysqlTransient, e.Number), login: string(e.SQLState[:]) == "28000",
+		conflict: e.Number == 1205 || e.Number == 1213,
+	}, true
 }

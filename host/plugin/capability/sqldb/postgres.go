@@ -101,6 +101,7 @@ func postgresDiagnose(err error) (diagnosis, bool) {
 	return diagnosis{
 		message:   e.Message + " (SQLSTATE " + e.Code + ")",
 		transient: slices.Contains(postgresTransient, e.Code) || strings.HasPrefix(e.Code, "08") && e.Code != "08P01",
+		conflict:  strings.HasPrefix(e.Code, "40") || e.Code == "55P03",
 		login:     strings.HasPrefix(e.Code, "28"),
 	}, true
 }

@@ -264,6 +264,13 @@ func testServer(t *testing.T, address, placeholder, readFile string) *DB {
 		}
 	}
 	wantError(t, errors.Join(errs[:]...), "eadlock", true)
+
+	// A procedure that fails so may have committed what came before.
+	run(t, db, map[*engine]string{
+		&postgresEngine: "CREATE PROCEDURE halfway() LANGUAGE plpgsql AS $$ BEGIN UPDATE t SET n = n + 1; COMMIT; RAISE deadlock_detected; END $$",
+		&mysqlEngine:    "CREATE PROCEDURE halfway() BEGIN UPDATE t SET n = n + 1; SIGNAL SQLSTATE '40001' SET MYSQL_ERRNO = 1213; END",
+	}[db.engine])
+	wantError(t, try(t, db, "CALL halfway()"), "not tried again", false)
 	return db
 }
 

@@ -83,9 +83,11 @@ func sqlserverCell(typeName string) converter {
 	return nil
 }
 
-// sqlserverTransient lists the errors that Microsoft says to retry, and those of a server that is stopping or starting.
+// sqlserverConflicts lists the errors of locks, memory, and conflicts between transactions.
+var sqlserverConflicts = []int32{1204, 1205, 1222, 8645, 8651, 41301, 41302, 41305, 41325, 41839}
+
+// sqlserverTransient lists the other errors that Microsoft says to retry, and those of a server that is stopping or starting.
 var sqlserverTransient = []int32{
-	1204, 1205, 1222, 8645, 8651, 41301, 41302, 41305, 41325, 41839, // Locks, memory, and conflicts between transactions.
 	596, 6005, 6006, 17142, 17809, 18401, // A shutdown, a pause or an upgrade.
 	615, 921, 922, 926, 976, 983, 4060, 4221, // A database that is not open yet.
 	10928, 10929, 10936, 40143, 40197, 40501, 40540, 40613, 42108, 42109, 49918, 49919, 49920, // Azure SQL's failovers and throttling.
@@ -104,7 +106,8 @@ func sqlserverDiagnose(err error) (d diagnosis, answered bool) {
 	}
 	var messages []string
 	for _, e := range all {
-		d.transient = d.transient || slices.Contains(sqlserverTransient, e.Number)
+		d.conflict = d.conflict || slices.Contains(sqlserverConflicts, e.Number)
+		d.transient = d.transient || d.conflict || slices.Contains(sqlserverTransient, e.Number)
 		if e.Number == 18456 { // Its text names the user.
 			d.login = true
 		} else if len(messages) < mostShown {
@@ -120,16 +123,22 @@ var (
 	sqlserverSteps = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)\b(?:(INSERT|UPDATE|DELETE(?:\s+FROM)?|MERGE|EXEC|EXECUTE|TRUNCATE|CREATE|ALTER|DROP)|FROM)\b`)
 	})
+	sqlserverCall = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bEXEC(?:UTE)?\b`) })
 	// sqlserverTransaction matches a batch that begins a transaction at once, and commits only at its end.
 	sqlserverTransaction = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?is)^(?:\s*SET\s+\w+\s+ON\s*;?)*\s*BEGIN\s+TRAN(.*)\bCOMMIT(?:\s+TRAN\w*)?[\s;]*$`)
 	})
 )
 
+func sqlserverIsOneTransaction(text string) bool {
+	inside := sqlserverTransaction().FindStringSubmatch(text)
+	return inside != nil && !strings.Contains(strings.ToUpper(inside[1]), "COMMIT")
+}
+
 // sqlserverMayStopHalfway reports whether a batch may commit one change and then fail at something else.
 // SQL Server does not say how far it got. Words within strings count too, which errs towards not repeating.
 func sqlserverMayStopHalfway(text string) bool {
-	if inside := sqlserverTransaction().FindStringSubmatch(text); inside != nil && !strings.Contains(strings.ToUpper(inside[1]), "COMMIT") {
+	if sqlserverIsOneTransaction(text) {
 		return false
 	}
 	steps := sqlserverSteps().FindAllStringSubmatch(text, -1)
