@@ -8,10 +8,12 @@ import (
 
 const endedLoginPrefix = "logout/"
 
-// EndLogin records that a login is void. The record is swept away some days after the login would have expired.
-func (s *Store) EndLogin(ctx context.Context, id string, expires time.Time) error {
+// EndLogin records that a login is void, under each of its ids. The record is swept away some days after the login would have expired.
+func (s *Store) EndLogin(ctx context.Context, expires time.Time, ids ...string) error {
 	var change Change
-	change.UseBlob(endedLoginPrefix+id, []byte{}, expires)
+	for _, id := range ids {
+		change.UseBlob(endedLoginPrefix+id, []byte{}, expires)
+	}
 	return s.CommitAudited(ctx, &change)
 }
 

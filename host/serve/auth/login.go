@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"crypto/rand"
 	"net"
 	"net/http"
 	"net/url"
@@ -14,9 +15,11 @@ import (
 	"github.com/braidhost/braid/host/store"
 )
 
-// LoginLink returns a URL that logs a browser in with the token's role. It works for an hour, and does not hold the token.
+// LoginLink returns a URL that logs a browser in with the token's role. It does not hold the token.
+// It works for an hour, or until a login that it gave is logged out.
 func LoginLink(baseURL, token string) string {
-	return baseURL + "/login?ticket=" + ticket(token, "login", time.Now().Add(linkLife))
+	id := rand.Text()
+	return baseURL + "/login?ticket=" + id + "." + ticket(token, "login "+id, time.Now().Add(linkLife))
 }
 
 // cookieName holds the port, as browsers share cookies between the servers on one machine.
@@ -52,18 +55,28 @@ func (g *Guard) followLoginLink(c echo.Context) error {
 	if given != "" {
 		problem = "This login link has expired. 'braid url --dashboard' prints a new one."
 	}
-	person := g.Tokens.holderOfTicket(given, "login")
+	link, proof, _ := strings.Cut(given, ".")
+	person := g.Tokens.holderOfTicket(proof, "login "+link)
+	if person.Name != "" {
+		ended, err := g.Store.LoginEnded(c.Request().Context(), link)
+		if err != nil {
+			return err
+		}
+		if ended {
+			person = Person{}
+		}
+	}
 	if person.Name == "" && RoleOf(c) != Nobody {
 		return c.Redirect(http.StatusSeeOther, localPath(c.QueryParam("next")))
 	}
-	return g.admit(c, g.tokenSession(person), c.QueryParam("next"), problem)
+	return g.admit(c, g.tokenSession(person, link), c.QueryParam("next"), problem)
 }
 
 func (g *Guard) login(c echo.Context) error {
 	req := c.Request()
 	req.Body = http.MaxBytesReader(c.Response(), req.Body, 64<<10)
 	token := strings.TrimSpace(req.PostFormValue("token"))
-	s := g.tokenSession(g.Tokens.holderOfToken(token))
+	s := g.tokenSession(g.Tokens.holderOfToken(token), "")
 	if s.person.Name == "" {
 		proof := proofOf(token)
 		person, err := g.holderOfNamed(req.Context(), proof)
@@ -93,7 +106,7 @@ func (g *Guard) logout(c echo.Context) error {
 	for _, cookie := range req.CookiesNamed(cookieName(req)) {
 		s, err := g.session(req.Context(), cookie.Value)
 		if s.id != "" {
-			err = g.Store.EndLogin(g.audited(c, s.person.Name, "logout", Target{}), s.id, s.expires)
+			err = g.Store.EndLogin(g.audited(c, s.person.Name, "logout", Target{}), s.expires, s.ended()...)
 		}
 		if err != nil {
 			return err

@@ -51,9 +51,21 @@ func overlap(a, b []string) bool {
 }
 
 // tokenSession is for one of the server's two tokens. Its cookie is an id and a ticket for it, which a new token voids.
-func (g *Guard) tokenSession(p Person) session {
+// If a link gave the login, the id ends with the link's.
+func (g *Guard) tokenSession(p Person, link string) session {
 	id, expires := rand.Text(), time.Now().Add(cookieLife)
+	if link != "" {
+		id += "-" + link
+	}
 	return session{id, id + "." + ticket(g.Tokens.of(p.RoleOn("")), "cookie "+id, expires), p, expires}
+}
+
+// ended lists what logging out voids: the login, and the link that gave it, which is still in the browser's history.
+func (s session) ended() []string {
+	if _, link, found := strings.Cut(s.id, "-"); found {
+		return []string{s.id, link}
+	}
+	return []string{s.id}
 }
 
 func (g *Guard) signedSession(p Person, c claims, life time.Duration) session {

@@ -183,6 +183,19 @@ func TestLoggingOutVoidsTheCookie(t *testing.T) {
 	s.Start()
 	Send(t, "GET", s.Admin+"/workflows", "", "Cookie", ended).Want(http.StatusUnauthorized)
 	Send(t, "GET", s.Admin+"/workflows", "", "Cookie", other).Want(http.StatusOK)
+
+	follow := func(link string) string {
+		answer, err := client.Transport.RoundTrip(testkit.Must(http.NewRequestWithContext(t.Context(), "GET", link, nil)))
+		testkit.Check(err)
+		defer answer.Body.Close()
+		given, _, _ := strings.Cut(answer.Header.Get("Set-Cookie"), ";")
+		return given
+	}
+	newLink := func() string { return strings.TrimSpace(wantCommand(t, s, 0, "url --dashboard", "ticket=")) }
+	link := newLink()
+	post("/logout", follow(link))
+	wantTexts(t, "the cookie from a link that was logged out", []string{follow(link)}, "")
+	Send(t, "GET", s.Admin+"/workflows", "", "Cookie", follow(newLink())).Want(http.StatusOK)
 }
 
 func TestSettingsThatAreMeantForTheHost(t *testing.T) {
