@@ -99,7 +99,7 @@ func (c linter) strayKeys(p *definition.WrittenStep, root *value.Object, place [
 		if oneOf(key, known...) {
 			continue
 		}
-		switch near := expr.Nearest(key, known); {
+		switch near := meant(key, known); {
 		case near == "":
 		case oneOf(near, notes...) || object.Index(near) >= 0 || isEmpty(v):
 			c.warn(p, below(at, key), "the key %q is ignored; did you mean %q?", key, near)
@@ -109,6 +109,20 @@ func (c linter) strayKeys(p *definition.WrittenStep, root *value.Object, place [
 			c.refuse(p, below(at, key), "the key %q would be ignored, with all that it holds; did you mean %q?", key, near)
 		}
 	}
+}
+
+// meant returns the known key that another is a misspelling or the start of, as runtimeConfig is, or "".
+func meant(key string, known []string) string {
+	const shortest = 4
+	if near := expr.Nearest(key, known); near != "" || len(key) < shortest {
+		return near
+	}
+	for _, whole := range known {
+		if len(whole) > len(key) && strings.EqualFold(whole[:len(key)], key) {
+			return whole
+		}
+	}
+	return ""
 }
 
 func isEmpty(v value.Value) bool {

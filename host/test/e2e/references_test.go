@@ -82,6 +82,7 @@ func TestOnlyACellThatWouldRunIsChanged(t *testing.T) {
 	t.Parallel()
 	const table = `"type": "Table", "inputs": {"format": "CSV", "from": [{"a": "=1+1", "b": "+SUM(A1)", "c": "-cmd|x!A0", "d": "@@SUM(1)", "e": "-1.5", "f": "+41 (44) 123", "g": "@@ann"}]}`
 	runTrials(t, New(t, nil),
+		try(`"type": "Table", "inputs": {"format": "CSV", "from": [{"a": "+webservice (A1)", "b": "@@ann (sales)"}]}`, `'+webservice (A1),@ann (sales)`),
 		try(table, `'=1+1,'+SUM(A1),'-cmd|x!A0,'@SUM(1),-1.5,+41 (44) 123,@ann`),
 		try(table+`, "operationOptions": "RawCells"`, `\n=1+1,+SUM(A1),-cmd|x!A0,@SUM(1),-1.5,+41 (44) 123,@ann`))
 }
