@@ -13,7 +13,10 @@ import (
 // shortestCode tells an Azure Function's key, or an OAuth code, from the code of a country or a product.
 const shortestCode = 30
 
-const shortestKey = 20
+const (
+	shortestKey   = 20
+	shortestLogin = 8
+)
 
 // Named reports whether whatever goes by a name is a credential. Case and punctuation are ignored.
 func Named(name string) bool {
@@ -34,13 +37,16 @@ func Named(name string) bool {
 		secret = slices.ContainsFunc(secretKeys, has)
 	}
 	secret = secret || has("secret") && !has("secretar") || has("passw") || has("authorization") || ends("cookie") ||
-		ends("connectionstring") || ends("clientassertion") || ends("xamzsignature") || string(letters) == "sig" || string(letters) == "pwd"
+		ends("connectionstring") || ends("clientassertion") || ends("xamzsignature") || ends("jwt") || has("passphrase") ||
+		(ends("credential") || ends("credentials")) && !has("allow") || slices.Contains(wholeNames, string(letters))
 	return secret && !slices.ContainsFunc(descriptions, ends)
 }
 
 var (
-	secretKeys   = strings.Fields("apikey accesskey subscriptionkey functionskey saskey accountkey privatekey authkey masterkey")
+	secretKeys   = strings.Fields("apikey accesskey subscriptionkey functionskey saskey accountkey privatekey authkey masterkey appkey applicationkey consumerkey")
+	wholeNames   = strings.Fields("sig pwd xauth")
 	secretTokens = strings.Fields("authtoken accesstoken apitoken privatetoken securitytoken sessiontoken bearertoken refreshtoken")
+	queryNames   = strings.Fields("pass signature x-goog-signature")
 	// plainTokens mark a place in a list or name a piece of work. They open nothing.
 	plainTokens = strings.Fields("continuation page paging pagination cursor skip next delta sync change lock idempotency")
 	// descriptions end the name of something that is said about a credential, as in secretName.
@@ -54,15 +60,33 @@ func Is(name, text string) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("+/=%-_.", r)
 		})
 	}
-	return Named(name)
+	return Named(name) || mayBeLogin(name) && len(text) >= shortestLogin || isBearer(text)
+}
+
+// mayBeLogin reports whether a name is one whose text is a credential, unless it is as short as "Basic" or "none".
+func mayBeLogin(name string) bool {
+	return strings.EqualFold(name, "auth") || strings.EqualFold(name, "authentication")
+}
+
+func isBearer(text string) bool {
+	token, found := strings.CutPrefix(text, "Bearer ")
+	return found && len(token) >= shortestKey && !strings.Contains(token, " ")
 }
 
 // isKey reports whether a parameter of a query is an API key that goes by the bare name, as Google's do. The key of
 // a record or a file is shorter, has a dot or a slash, or lacks letters or digits.
+// A query's pass or signature is one too, though a member or a header of that name is seldom a credential.
 func isKey(name, text string) bool {
+	if isQueryName(name) {
+		return text != ""
+	}
 	return strings.EqualFold(name, "key") && len(text) >= shortestKey &&
 		strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, unicode.IsDigit) &&
 		!strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII || !isAlphanumeric(byte(r)) && r != '-' && r != '_' })
+}
+
+func isQueryName(name string) bool {
+	return slices.ContainsFunc(queryNames, func(known string) bool { return strings.EqualFold(name, known) })
 }
 
 // InText reports whether a text holds a credential: as a URL's password, as NAME=VALUE in a URL, a form
@@ -94,7 +118,7 @@ func spans(text string) iter.Seq2[int, int] {
 				from, to = pairAt(text, at)
 			case strings.HasPrefix(text[at:], "://"):
 				from, to = passwordAt(text, at+len("://"))
-			case strings.HasPrefix(text[at:], `":`):
+			case text[at] == ':':
 				from, to = memberAt(text, at)
 			case strings.HasPrefix(text[at:], "</"):
 				from, to = elementAt(text, at)
@@ -110,7 +134,7 @@ func spans(text string) iter.Seq2[int, int] {
 // nameBefore returns the name that ends at an offset, and the character before it, or 0.
 func nameBefore(text string, end int) (name string, opener byte) {
 	start := end
-	for start > 0 && (isAlphanumeric(text[start-1]) || strings.IndexByte("_-.$", text[start-1]) >= 0) {
+	for start > 0 && (isAlphanumeric(text[start-1]) || strings.IndexByte("_-.$%[]", text[start-1]) >= 0) {
 		start--
 	}
 	if start > 0 {
@@ -129,7 +153,7 @@ func until(text string, from int, stops string) int {
 
 // valueOf returns the span of a value that starts at an offset, if its name makes it a credential.
 func valueOf(text, name string, from int, stops string) (start, end int) {
-	if !Named(name) && !strings.EqualFold(name, "code") {
+	if !Named(name) && !mayBeLogin(name) && !strings.EqualFold(name, "code") {
 		return 0, 0
 	}
 	if to := until(text, from, stops); Is(name, text[from:to]) {
@@ -140,11 +164,15 @@ func valueOf(text, name string, from int, stops string) (start, end int) {
 
 func pairAt(text string, equals int) (from, to int) {
 	name, opener := nameBefore(text, equals)
-	if strings.IndexByte("\x00?&;#", opener) < 0 {
+	if opener == ' ' && strings.HasPrefix(text[equals+1:], `"`) {
+		return valueOf(text, name, equals+len(`="`), `"`) // An attribute of XML.
+	}
+	afterSemicolon := strings.HasSuffix(text[:equals-len(name)], "; ")
+	if strings.IndexByte("\x00?&;#", opener) < 0 && !afterSemicolon {
 		return 0, 0
 	}
 	const stops = "&;?'\" \r\n"
-	if strings.EqualFold(name, "key") {
+	if strings.EqualFold(name, "key") || isQueryName(name) {
 		if to := until(text, equals+1, stops); isKey(name, text[equals+1:to]) {
 			return equals + 1, to
 		}
@@ -152,13 +180,17 @@ func pairAt(text string, equals int) (from, to int) {
 	return valueOf(text, name, equals+1, stops)
 }
 
-func memberAt(text string, quote int) (from, to int) {
-	name, opener := nameBefore(text, quote)
-	rest := strings.TrimLeft(text[quote+len(`":`):], " ")
-	if opener != '"' || !strings.HasPrefix(rest, `"`) {
+// memberAt reads JSON as people write it too, with single quotes or a blank before the colon.
+func memberAt(text string, colon int) (from, to int) {
+	before, rest := strings.TrimRight(text[:colon], " "), strings.TrimLeft(text[colon+1:], " ")
+	if before == "" || rest == "" || rest[0] != '"' && rest[0] != '\'' || before[len(before)-1] != rest[0] {
 		return 0, 0
 	}
-	return valueOf(text, name, len(text)-len(rest)+1, `"`)
+	name, opener := nameBefore(text, len(before)-1)
+	if opener != rest[0] {
+		return 0, 0
+	}
+	return valueOf(text, name, len(text)-len(rest)+1, rest[:1])
 }
 
 // elementAt looks back from an end tag, which names the element without its attributes.

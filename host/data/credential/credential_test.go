@@ -8,9 +8,10 @@ import (
 func TestNames(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: `Authorization Proxy-Authorization Cookie Set-Cookie x-api-key api_key APIKey subscription-key Ocp-Apim-Subscription-Key x-functions-key
-			token X-Vault-Token id_token access_token refreshToken client_secret password Password1 sig AccountKey client_assertion`,
+			token X-Vault-Token id_token access_token refreshToken client_secret password Password1 sig AccountKey client_assertion
+			X-Auth X-JWT X-Credentials passphrase DD-APPLICATION-KEY consumer_key`,
 		false: `Accept Content-Type key partitionKey Idempotency-Key secretary secretName token_type tokenUrl $skiptoken pageToken continuationToken
-			lockToken max_tokens signed code`,
+			lockToken max_tokens signed code author Access-Control-Allow-Credentials credentialType`,
 	} {
 		for _, name := range strings.Fields(names) {
 			if Named(name) != want {
@@ -29,6 +30,10 @@ func TestBlank(t *testing.T) {
 		{"Server=h;Password=abc;", "Server=h;Password=***;"},
 		{`{"id": "1", "password": "abc"}`, `{"id": "1", "password": "***"}`},
 		{`<a><wsse:Password Type="x">abc</wsse:Password><Id>1</Id></a>`, `<a><wsse:Password Type="x">***</wsse:Password><Id>1</Id></a>`},
+		{"Server=h; Password=abc", "Server=h; Password=***"},
+		{`{"password" : "abc", 'apiKey':'abc'}`, `{"password" : "***", 'apiKey':'***'}`},
+		{`<login user="a" password="abc"/>`, `<login user="a" password="***"/>`},
+		{"?user[password]=a&client%5Fsecret=b&pass=c&Signature=d&auth=none&auth=abcdefgh", "?user[password]=*&client%5Fsecret=*&pass=*&Signature=*&auth=none&auth=********"},
 		{"<apiKey><![CDATA[abc]]></apiKey>", "<apiKey><**************</apiKey>"},
 		{"<Secrets> <code>US</code> </Secrets><token></token>", "<Secrets> <code>US</code> </Secrets><token></token>"},
 		{"@concat('https://h/?sig=abc', 1", "@concat('https://h/?sig=***', 1"},

@@ -1,6 +1,10 @@
 package credential
 
-import "github.com/braidhost/braid/host/data/value"
+import (
+	"slices"
+
+	"github.com/braidhost/braid/host/data/value"
+)
 
 // A run's requests are searched at every call, so only where a credential is likely: a body that is larger is data.
 const (
@@ -29,6 +33,31 @@ func InRequest(request value.Value) []value.Path {
 		case *value.Object:
 			if v.Len() <= mostMembers {
 				places = appendMembers(places, request, key)
+			}
+		}
+	}
+	return places
+}
+
+// Anywhere lists the credentials at any depth of a value. It looks at the start of a long text, where an answer has its headers.
+func Anywhere(v value.Value) []value.Path { return appendAnywhere(nil, v, nil) }
+
+func appendAnywhere(places []value.Path, v value.Value, at value.Path) []value.Path {
+	switch v := v.(type) {
+	case string:
+		if InText(v[:min(len(v), longestText)]) {
+			places = append(places, slices.Clone(at))
+		}
+	case []value.Value:
+		for i, item := range v {
+			places = appendAnywhere(places, item, append(at, i))
+		}
+	case *value.Object:
+		for name, member := range v.All() {
+			if IsMember(name, member) {
+				places = append(places, append(slices.Clone(at), name))
+			} else {
+				places = appendAnywhere(places, member, append(at, name))
 			}
 		}
 	}

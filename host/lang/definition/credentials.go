@@ -60,6 +60,32 @@ func (c *compiler) appendCredentials(places []value.Path, n node) []value.Path {
 	return places
 }
 
+// heldCredentials lists the credentials that are written in a Compose or in a variable's value, often for a later request.
+func (c *compiler) heldCredentials(p *part) []value.Path {
+	if p.action == nil || p.Type != Compose && len(p.action.Variables) == 0 {
+		return nil
+	}
+	return c.appendCredentials(nil, node{v: p.get("inputs").v})
+}
+
+// sentAsCredentials lists the variables and actions whose whole value a request sends as a credential.
+func (c *compiler) sentAsCredentials() (sent []expr.Use) {
+	for _, p := range c.parts {
+		for _, request := range p.requests {
+			for _, place := range c.credentials(request.v) {
+				written := nodeAt(request, place).text()
+				if !plainReference().MatchString(written) {
+					continue
+				}
+				if template, err := expr.Compile(written); err == nil {
+					sent = append(sent, template.Uses()...)
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(sent, func(u expr.Use) bool { return len(u.Select) > 0 })
+}
+
 // readsSecretValue reports whether a call gives a secure parameter, or a parameter or setting that is named like a credential.
 func (c *compiler) readsSecretValue(u expr.Use) bool {
 	if u.Function == "appsetting" {
@@ -101,6 +127,17 @@ func fieldName(entry node, key string) string {
 // hideCredentials keeps a step's credentials out of the public definition: the text written in
 // their place, and the defaults of the parameters that fill it.
 func (c *compiler) hideCredentials(p *part) {
+	for _, place := range c.heldCredentials(p) {
+		c.hideCredential(nodeAt(p.get("inputs"), place))
+	}
+	if p.action != nil && slices.ContainsFunc(p.action.Variables, func(v *Variable) bool { return v.Secret }) {
+		for i, v := range p.action.Variables {
+			written := p.get("inputs", "value").or(nodeAt(p.get("inputs"), value.Path{"variables", i, "value"}))
+			if v.Secret && written.text() != "" && !isExpression(written.v) {
+				c.hideCredential(written)
+			}
+		}
+	}
 	requests := []node{p.get("inputs"), p.get("inputs", "subscribe"), p.get("inputs", "unsubscribe"), p.get("inputs", "fetch")}
 	for _, request := range requests {
 		if !p.Type.leaves() || request.object() == nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/braidhost/braid/host/data/credential"
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/catalogue"
 	"github.com/braidhost/braid/host/lang/expr"
@@ -13,8 +14,12 @@ import (
 // traceSecrets describes the workflow to package secrecy, and applies what that finds to the plan.
 func (c *compiler) traceSecrets() {
 	traced := &secrecy.Workflow{Received: c.src.Handover.Received, IsSecure: c.readsSecretValue}
-	for range c.w.Variables {
-		traced.Variables = append(traced.Variables, &secrecy.Variable{})
+	sent := c.sentAsCredentials()
+	for _, v := range c.w.Variables {
+		secret := v.Type == "string" && credential.Named(v.Name) || slices.ContainsFunc(sent, func(u expr.Use) bool {
+			return u.Function == "variables" && c.w.Variable(u.Name) == v
+		})
+		traced.Variables = append(traced.Variables, &secrecy.Variable{Secret: secret})
 	}
 	traced.Variable = func(name string) *secrecy.Variable {
 		if v := c.w.Variable(name); v != nil {
@@ -33,6 +38,7 @@ func (c *compiler) traceSecrets() {
 		if a == nil {
 			continue
 		}
+		step.Secured = step.Secured || a.Type == Compose && slices.ContainsFunc(sent, func(u expr.Use) bool { return u.ReadsAction() && c.w.Action(u.Name) == a })
 		// Parents come before their children in c.parts.
 		actions[a], actionOf[step] = step, a
 		step.Parent, step.Foreach = actions[a.parent()], actions[a.foreach()]
@@ -81,6 +87,7 @@ func (c *compiler) tracedStep(p *part) *secrecy.Step {
 	step := &secrecy.Step{
 		Marks: &p.Secrecy, Secured: p.secured, Trigger: p.trigger != nil, Container: p.Type.isContainer(), Loop: p.Type.isLoop(),
 		Derives: derivesOutputs(p.Step), Declares: p.Type == InitializeVariable,
+		CallsOut: p.CallsOut(), HoldsCredential: len(c.heldCredentials(p)) > 0,
 	}
 	switch {
 	case p.trigger != nil:

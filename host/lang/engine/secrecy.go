@@ -20,30 +20,28 @@ func Shown(step *definition.Step, inputs value.Value) value.Value {
 
 // InputMask lists the secret places in a step's inputs: those that the plan knows, and the credentials in a computed request.
 func InputMask(step *definition.Step, inputs value.Value) []value.Path {
-	if copiesAnswer(step, inputs) {
-		return append(credential.InMessage(inputs), step.Secrecy.Mask...)
+	places := step.Secrecy.Mask
+	if step.Secrecy.Copies {
+		places = append(credential.Anywhere(inputs), places...)
 	}
-	if !step.CallsOut() {
-		return step.Secrecy.Mask
+	switch {
+	case step.CallsOut():
+		return append(credential.InRequest(inputs), places...)
+	case step.Type == definition.Response:
+		return append(credential.InMessage(inputs), places...)
 	}
-	return append(credential.InRequest(inputs), step.Secrecy.Mask...)
+	return places
 }
 
 // OutputMask lists the secret places in a step's outputs. Those of a trigger or a call have headers and queries, which may be credentials.
 func OutputMask(step *definition.Step, outputs value.Value) []value.Path {
-	if !step.CallsOut() && step.Type != definition.Request && step.Type != definition.Response && !copiesAnswer(step, outputs) {
-		return step.Secrecy.OutputMask
+	switch {
+	case step.CallsOut() || step.Type == definition.Request || step.Type == definition.Response && !step.Secrecy.Copies:
+		return append(credential.InMessage(outputs), step.Secrecy.OutputMask...)
+	case step.Secrecy.Copies:
+		return credential.Anywhere(outputs)
 	}
-	return append(credential.InMessage(outputs), step.Secrecy.OutputMask...)
-}
-
-// copiesAnswer reports whether a step is a Compose of a call's whole outputs, whose headers may set a cookie.
-func copiesAnswer(step *definition.Step, v value.Value) bool {
-	if step.Type != definition.Compose {
-		return false
-	}
-	answer, _ := v.(*value.Object)
-	return answer.Len() <= 3 && answer.Index("statusCode") >= 0
+	return step.Secrecy.OutputMask
 }
 
 // sanitized returns what stands for a step's inputs or outputs when all of them are secret. A request or an

@@ -16,6 +16,8 @@ type Marks struct {
 	Mask []value.Path
 	// OutputMask lists the places in a trigger's outputs that are secret when the rest is not.
 	OutputMask []value.Path
+	// Copies is true when the step's values may hold credentials at any depth, which only a run can find, by their names.
+	Copies bool
 }
 
 // Any reports whether the step handles a secret.
@@ -43,6 +45,8 @@ type Step struct {
 	// Secured is true when the step has secureData.
 	Secured                  bool
 	Trigger, Container, Loop bool
+	// CallsOut is true when the inputs are a request, and the outputs an answer with headers.
+	CallsOut bool
 	// Derives is true when the outputs are worked out from the inputs, and not only fetched.
 	Derives bool
 	// Parent is the container that holds the step, and Foreach the nearest Foreach around it. Both may be nil.
@@ -54,6 +58,8 @@ type Step struct {
 	SecretOutputs bool
 	// Credentials lists the places in the inputs that are secret whatever their value.
 	Credentials []value.Path
+	// HoldsCredential is true for a step that calls nobody, and has a credential written in its inputs.
+	HoldsCredential bool
 	// Sees is set for a step that can read other steps without an expression, as a script can.
 	Sees func(other *Step) bool
 
@@ -62,9 +68,10 @@ type Step struct {
 
 // Variable is a workflow's variable.
 type Variable struct {
-	// Secret is set by Trace.
+	// Secret starts true for one that is a credential, and Trace sets it for the others.
 	Secret bool
-	fact   fact
+	// fact is that it can hold a secret, and copy that it can hold a copy of a credential.
+	fact, copy fact
 }
 
 // Role says where the result of an expression goes.

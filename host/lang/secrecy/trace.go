@@ -43,6 +43,8 @@ type stepFacts struct {
 	record, outputs, results fact
 	// items covers what item() gives inside a Foreach, Query, Select or Table.
 	items fact
+	// copy is that the outputs or items may hold a copy of a credential: see traceCopies.
+	copy fact
 }
 
 type tracer struct {
@@ -64,11 +66,15 @@ func Trace(w *Workflow) {
 			v.Secret = true
 			t.anyVariable.set()
 		})
+		if v.Secret {
+			v.fact.set()
+		}
 	}
 	for _, p := range w.Steps {
 		t.connect(p)
 	}
 	t.connectScripts()
+	t.traceCopies()
 	for _, s := range w.Sites {
 		t.eachSecret(s, func(at value.Path) { t.taint(s, at) })
 	}

@@ -80,6 +80,44 @@ func TestACredentialIsHiddenHoweverItIsWritten(t *testing.T) {
 	wantTexts(t, "the whole request", []string{s.API("GET", "/workflows/w/runs/"+name+"/actions/Whole/contents/ActionOutputs", "").Text("queries", "code")}, "US")
 }
 
+func TestACopyOfACredentialIsHidden(t *testing.T) {
+	t.Parallel()
+	p := newPartner(t)
+	p.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Set-Cookie", "s="+mark)
+		w.Header().Set("X-Order", visible)
+	})
+	var actions []string
+	for i, action := range []string{
+		`"Http", "inputs": {"method": "GET", "uri": "URL"}`,
+		`"Compose", "inputs": {"answer": "@outputs('A0')"}`,
+		`"Compose", "inputs": "It said @{actions('A0')}"`,
+		`"ParseJson", "inputs": {"content": "@outputs('A0').headers", "schema": {}}`,
+		`"Compose", "inputs": "@body('A3')['Set-Cookie']"`,
+		`"InitializeVariable", "inputs": {"variables": [{"name": "log", "type": "array", "value": ["@outputs('A1')"]}]}`,
+		`"Http", "inputs": {"method": "POST", "uri": "URL", "body": {"log": "@variables('log')"}}`,
+		`"Compose", "inputs": {"client_secret": "MARK"}`,
+		`"InitializeVariable", "inputs": {"variables": [{"name": "apiKey", "type": "string", "value": "MARK"}, {"name": "t", "type": "string", "value": "MARK"}]}`,
+		`"Compose", "inputs": "@concat(appsetting('plain'), '1')"`,
+		`"Http", "inputs": {"method": "POST", "uri": "URL", "body": "@outputs('A7')", "headers": {"Authorization": "Bearer @{variables('t')}", "x-api-key": "@outputs('A9')"}}`,
+		`"Response", "inputs": {"statusCode": 200, "headers": {"Set-Cookie": "@appsetting('plain')"}, "body": "@outputs('A7')"}`,
+	} {
+		after := fmt.Sprintf(`, "runAfter": {"A%d": ["Succeeded"]}`, i-1)
+		if i == 0 {
+			after = ""
+		}
+		actions = append(actions, fmt.Sprintf(`"A%d": {"type": %s%s}`, i, strings.NewReplacer("URL", p.url, "MARK", mark).Replace(action), after))
+	}
+	s := Serve(t, Files{"w.json": onRequest("", strings.Join(actions, ",")), "braid.yaml": "settings: {plain: " + mark + "}"})
+	answer := Post(t, s.URL("w"), "")
+	wantTexts(t, "what the workflow sees", []string{answer.Text("client_secret")}, mark)
+	name := answer.RunName()
+	s.Run("w", name)
+	wantNoSecret(t, "history", wholeHistory(s, "w", name))
+	wantNoSecret(t, "the definition", s.API("GET", "/workflows/w", "").Body)
+	wantTexts(t, "another header", []string{s.API("GET", "/workflows/w/runs/"+name+"/actions/A1/contents/ActionOutputs", "").Text("answer", "headers", "X-Order")}, visible)
+}
+
 func TestAnExcerptShowsNoPartOfASignature(t *testing.T) {
 	signed := "https://h.example/invoke?sv=1.0&sig=" + strings.Repeat("x", 20) + mark + strings.Repeat("y", 16)
 	s := Serve(t, Files{"w.json": onRequest("", `"C": {"type": "Compose", "inputs": "@concat('`+signed+`', 'and twenty more' 1)"}`)})
@@ -120,6 +158,8 @@ func TestASlipThatWouldDropWorkIsRefused(t *testing.T) {
 		within(`{"type": "Switch", "expression": 1, "actions": ` + step + `}`),
 		within(`{"type": "Switch", "expression": 1, "cases": {"One": {"case": 1, "actions": {}, "then": ` + step + `}}}`),
 		within(`{"type": "Compose", "inputs": 1, "actions": ` + step + `}`),
+		within(`{"type": "Compose", "inputs": 1, "runtimeConfig": {"secureData": {"properties": ["inputs"]}}}`),
+		within(`{"type": "Http", "inputs": {"method": "GET", "uri": "https://h.example", "auth": {"type": "Raw", "value": "x"}}}`),
 		within(`{"type": "Foreach", "foreach": [], "operationOptions": "Sequental"}`),
 		within(`{"type": "Response", "inputs": {"statusCode": 200, "boby": 1}}`),
 	}
