@@ -173,7 +173,7 @@ func (w *world) fire(workflow *definition.Workflow, trigger *definition.Trigger,
 	if parent == nil && w.trigger.whole {
 		sower.SplitOn = nil
 	}
-	seeds, fault := engine.Seeds(workflow, &sower, outputs, w.clock, &run{world: w, trace: trace{workflow: workflow}, trigger: trigger})
+	seeds, fault := engine.Seeds(workflow, &sower, outputs, nil, w.clock, &run{world: w, trace: trace{workflow: workflow}, trigger: trigger})
 	origin.Caller = engine.CallerOf(workflow, trigger, origin.Caller)
 	var runs []*run
 	for _, seed := range seeds {

@@ -105,6 +105,13 @@ func (c *Cache) spend() value.Spend {
 
 func (c *Cache) parse(src string) (*document, error) { return parseSpending(src, c.spend()) }
 
+// Adopt takes on the documents of another cache, which may be nil.
+func (c *Cache) Adopt(other *Cache) {
+	if other != nil {
+		c.entries = append(c.entries, other.entries...)
+	}
+}
+
 // Rest follows an evaluation.
 func (c *Cache) Rest() { c.inUse = nil }
 

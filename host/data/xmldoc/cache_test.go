@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"weak"
@@ -133,6 +134,17 @@ func TestADocumentThatIsReadInTwoPassesGivesTheSame(t *testing.T) {
 	}
 }
 
+func TestACheckedDocumentIsNotParsedAgain(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	var door, run Cache
+	text := batch(50)
+	testkit.Check(door.Check(text))
+	run.Adopt(&door)
+	if bytes := run.ParseBytes(text); bytes != 0 {
+		t.Errorf("the run would take %d bytes to parse it", bytes)
+	}
+}
+
 func TestLongParsingCanBeStopped(t *testing.T) {
 	stop := errors.New("stop")
 	c := Cache{Spend: func(int64) error { return stop }}
@@ -206,5 +218,17 @@ func TestParseBytesCoversTheIndexOnce(t *testing.T) {
 		if again := c.ParseBytes(text); again != 0 {
 			t.Errorf("%s is parsed, yet %d more bytes are announced", item, again)
 		}
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	text := testkit.Must(parse(batch(10_000))).text
+	for name, read := range map[string]func(string) (*document, error){"check": check, "parse": parse} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				testkit.Must(read(text))
+			}
+		})
 	}
 }

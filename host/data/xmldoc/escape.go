@@ -1,6 +1,7 @@
 package xmldoc
 
 import (
+	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -29,9 +30,17 @@ func isChar(r rune) bool {
 
 // illegalChar returns the offset of the first character that XML cannot hold, or -1.
 func illegalChar(s string) int {
+	const blanks, highBits = 0x2020202020202020, 0x8080808080808080
+	data := asBytes(s)
 	for i := 0; i < len(s); i++ {
-		if s[i]-' ' < utf8.RuneSelf-' ' {
-			continue
+		// Eight bytes of printable ASCII have no high bit, and get none when a blank is taken from each.
+		for ; i+8 < len(s); i += 8 {
+			if eight := binary.LittleEndian.Uint64(data[i:]); (eight|(eight-blanks))&highBits != 0 {
+				break
+			}
+		}
+		for i+1 < len(s) && s[i]-' ' < utf8.RuneSelf-' ' {
+			i++
 		}
 		r, n := utf8.DecodeRuneInString(s[i:])
 		if !isChar(r) || r == utf8.RuneError && n == 1 {
@@ -56,13 +65,28 @@ func isWideNameChar(r rune, first bool) bool {
 
 // nameLength measures the name, without a colon, that s starts with.
 func nameLength(s string) int {
-	for i, r := range s {
-		if !isNameChar(r, i == 0) {
-			return i
+	n := 0
+	for n < len(s) && isLetter[s[n]] {
+		n++
+	}
+	if n < len(s) && (s[n] == '>' || s[n] == ' ') {
+		return n
+	}
+	for i, r := range s[n:] {
+		if !isNameChar(r, n+i == 0) {
+			return n + i
 		}
 	}
 	return len(s)
 }
+
+// isLetter marks the bytes that can stand anywhere in a name. Most names have no others.
+var isLetter = func() (marks [256]bool) {
+	for c := range rune(utf8.RuneSelf) {
+		marks[c] = isNameChar(c, true)
+	}
+	return marks
+}()
 
 // The escapes of normal form. Text needs only the first four.
 var escapes = []string{"&", "&amp;", "<", "&lt;", ">", "&gt;", "\r", "&#xD;", `"`, "&quot;", "\n", "&#xA;", "\t", "&#x9;"}

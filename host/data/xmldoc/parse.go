@@ -162,13 +162,25 @@ func (p *parser) open(k kind, parent nodeID) nodeID {
 	if len(p.nodes) >= maxNodes {
 		p.failAt(p.pos, "the XML has more than %d nodes", maxNodes)
 	}
-	p.nodes = append(p.nodes, node{start: p.offset(), parent: parent, kind: k})
+	p.nodes = append(p.nodes, node{})
+	n := &p.nodes[len(p.nodes)-1] // Filling it in place is several times as quick as copying it there.
+	n.start, n.parent, n.kind = p.offset(), parent, k
 	return nodeID(len(p.nodes) - 1)
 }
 
 func (p *parser) close(n nodeID) { p.nodes[n].end, p.nodes[n].after = p.offset(), nodeID(len(p.nodes)) }
 
-func (p *parser) at(s string) bool { return strings.HasPrefix(p.src[p.pos:], s) }
+func (p *parser) at(s string) bool {
+	return len(p.src)-p.pos >= len(s) && p.src[p.pos:p.pos+len(s)] == s
+}
+
+// second returns the byte after the next, which tells what kind of markup a < opens, or 0.
+func (p *parser) second() byte {
+	if p.pos+1 < len(p.src) {
+		return p.src[p.pos+1]
+	}
+	return 0
+}
 
 func (p *parser) accept(s string) bool {
 	found := p.at(s)
@@ -326,10 +338,11 @@ func (p *parser) elementContent(s scope) {
 		}
 		p.pause()
 		p.textRun(s)
-		if p.pos == len(p.src) || p.at("</") {
+		next := p.second()
+		if p.pos == len(p.src) || next == '/' {
 			return
 		}
-		if !p.commentOrInstruction(s.parent) {
+		if isLetter[next] || !p.commentOrInstruction(s.parent) {
 			p.element(s)
 		}
 	}

@@ -28,14 +28,14 @@ func (p *parser) textRun(s scope) {
 		if p.src[start] != '<' {
 			p.pos += indexOrEnd(p.src[start:], '<')
 			p.rewrite(start, p.normalText(p.src[start:p.pos], start, s.keepSpace))
-		} else if p.accept(cdataOpen) {
+		} else if p.second() == '!' && p.accept(cdataOpen) {
 			p.until(cdataClose, "CDATA section")
 			p.rewrite(start, unixLines(p.src[start:p.pos]))
 		} else {
 			break
 		}
 	}
-	if p.offset() > begin {
+	if p.offset() > begin && !p.unindexed {
 		n := p.open(textNode, s.parent)
 		p.nodes[n].start = begin
 		p.close(n)

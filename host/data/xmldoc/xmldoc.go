@@ -34,9 +34,17 @@ func (c *Cache) Normalize(v value.Value) (*value.Content, error) {
 	return d.content, nil
 }
 
-// Check returns the error that Normalize would. It builds neither the normal form nor an index.
-func Check(v value.Value) error {
-	_, err := read(v, check)
+// LargestKept bounds the documents that Check keeps. The index of a larger one should not be in memory while its text is being stored.
+const LargestKept = 8 << 20
+
+// Check returns the error that Normalize would, and keeps the document for later.
+func (c *Cache) Check(v value.Value) (err error) {
+	if size := identify(v).size; c == nil || size < cacheFrom || size > LargestKept {
+		_, err = read(v, check)
+		return err
+	}
+	_, err = c.load(v)
+	c.Rest()
 	return err
 }
 

@@ -82,7 +82,7 @@ func TestMalformedXMLIsPlaced(t *testing.T) {
 	} {
 		_, err := uncached.Normalize(source)
 		wantError(t, source, err, want)
-		wantError(t, source, Check(source), want)
+		wantError(t, source, uncached.Check(source), want)
 	}
 }
 

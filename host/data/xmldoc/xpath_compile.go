@@ -77,7 +77,7 @@ func (c *compiler) operators(level int) *expr {
 		if i < 0 {
 			return left
 		}
-		left = binary(precedence[level][i], left, c.operators(level+1))
+		left = binaryOperator(precedence[level][i], left, c.operators(level+1))
 	}
 }
 

@@ -97,7 +97,7 @@ func toNumber(s string) float64 {
 	return math.NaN()
 }
 
-func binary(op string, left, right *expr) *expr {
+func binaryOperator(op string, left, right *expr) *expr {
 	a, b := left.number, right.number
 	switch op {
 	case "or":

@@ -194,7 +194,7 @@ func TestSeeds(t *testing.T) {
 		{`"inputs":{"schema":{"type":"object"}},"operationOptions":"EnableSchemaValidation"`, "7", "TriggerInputSchemaMismatch"},
 	} {
 		w := compile(t, "", `"triggers":{"manual":{"type":"Request",`+c.trigger+`}}`)
-		seeds, fault := engine.Seeds(w, w.Triggers[0], value.Obj("body", parse(t, c.body)), start, nil)
+		seeds, fault := engine.Seeds(w, w.Triggers[0], value.Obj("body", parse(t, c.body)), nil, start, nil)
 		var got []string
 		for _, seed := range seeds {
 			got = append(got, value.Text(value.Field(seed.Outputs, "body"))+":"+seed.ClientTrackingID)

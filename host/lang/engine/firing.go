@@ -8,6 +8,7 @@ import (
 
 	"github.com/braidhost/braid/host/data/budget"
 	"github.com/braidhost/braid/host/data/value"
+	"github.com/braidhost/braid/host/data/xmldoc"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/expr"
 )
@@ -44,15 +45,17 @@ func CallerOf(workflow *definition.Workflow, trigger *definition.Trigger, caller
 }
 
 // Seeds decides which runs a firing starts: it validates the schema, splits, applies the conditions
-// and works out correlation. No seeds and no fault means that the firing is skipped.
-func Seeds(workflow *definition.Workflow, trigger *definition.Trigger, outputs value.Value, now time.Time, host Host) ([]Seed, *Fault) {
+// and works out correlation. No seeds and no fault means that the firing is skipped. parsed may be nil.
+func Seeds(workflow *definition.Workflow, trigger *definition.Trigger, outputs value.Value, parsed *xmldoc.Cache, now time.Time, host Host) ([]Seed, *Fault) {
 	if fault := validate(trigger, outputs, "", host); fault != nil {
 		return nil, fault
 	}
 	if trigger.SplitOn == nil && trigger.Correlation == nil && len(trigger.Conditions) == 0 {
 		return []Seed{{Outputs: outputs}}, nil
 	}
-	seeds, err := sow(triggerEnv(workflow, trigger, outputs, now, host), trigger, outputs)
+	e := triggerEnv(workflow, trigger, outputs, now, host)
+	e.run.AdoptXML(parsed)
+	seeds, err := sow(e, trigger, outputs)
 	if err != nil {
 		return nil, TriggerFault(trigger, err)
 	}

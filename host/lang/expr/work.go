@@ -64,6 +64,9 @@ func (w *Work) SetRepeating(repeating bool) {
 	w.repeating = repeating
 }
 
+// AdoptXML spares the run from parsing what has been parsed for it. parsed may be nil.
+func (w *Work) AdoptXML(parsed *xmldoc.Cache) { w.xml.Adopt(parsed) }
+
 func (w *Work) documents() *xmldoc.Cache {
 	if w == nil {
 		return nil

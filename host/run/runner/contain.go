@@ -38,7 +38,7 @@ func (r *Runner) seeds(f *Firing) (seeds []engine.Seed, fault *engine.Fault) {
 	}()
 	claim := r.memory.UnderWay()
 	defer claim.Close()
-	return engine.Seeds(f.Workflow, f.Trigger, f.Outputs, time.Now(), triggerHost{r, f.Workflow, f.Trigger, claim})
+	return engine.Seeds(f.Workflow, f.Trigger, f.Outputs, f.Parsed, time.Now(), triggerHost{r, f.Workflow, f.Trigger, claim})
 }
 
 func (r *Runner) call(ctx context.Context, request *plugin.Call) (outcome engine.Outcome) {

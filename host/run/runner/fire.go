@@ -11,6 +11,7 @@ import (
 
 	"github.com/braidhost/braid/host/data/budget"
 	"github.com/braidhost/braid/host/data/value"
+	"github.com/braidhost/braid/host/data/xmldoc"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
 	"github.com/braidhost/braid/host/lang/expr"
@@ -31,6 +32,8 @@ type Firing struct {
 	Workflow *definition.Workflow
 	Trigger  *definition.Trigger
 	Outputs  value.Value
+	// Parsed has the XML in Outputs that has been read already. It may be nil.
+	Parsed *xmldoc.Cache
 	// Origin.Caller is who would wait for a Response; it is ignored for a workflow that has none.
 	Origin engine.Origin
 	// Key makes the firing happen once only, and Digest tells its request from others with that key.
@@ -195,6 +198,7 @@ func (r *Runner) fire(tx *txn, f *Firing, eager bool) *Receipt {
 	origin.ClientTrackingID = cmp.Or(seeds[0].ClientTrackingID, origin.ClientTrackingID)
 	x := r.create(tx, w, origin)
 	x.row.Lineage = f.lineage
+	x.engine.AdoptXML(f.Parsed)
 	x.engine.Begin(f.Trigger, seeds[0].Outputs, origin)
 	receipt := x.receipt()
 	if origin.Caller == engine.Connected {

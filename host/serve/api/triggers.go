@@ -106,7 +106,7 @@ func (a *Router) fire(c echo.Context, w *definition.Workflow, t *definition.Trig
 	if !t.TakesRequests() || req.ContentLength == 0 && a.Triggers.IsPolled(w, t) {
 		return a.Triggers.RunNow(req.Context(), w, t)
 	}
-	outputs, _, err := exchange.ReadRequest(c, 0, nil)
+	outputs, _, err := exchange.ReadRequest(c, 0, nil, nil)
 	if err != nil {
 		return nil, err
 	}

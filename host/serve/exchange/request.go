@@ -11,18 +11,20 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/braidhost/braid/host/data/value"
+	"github.com/braidhost/braid/host/data/xmldoc"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
 )
 
 // ReadRequest returns a request as a trigger's or webhook's outputs, and its body as it came.
-func ReadRequest(c echo.Context, options definition.Options, parameters *value.Object) (value.Value, *value.Content, error) {
+// XML is left in parsed, unless that is nil.
+func ReadRequest(c echo.Context, options definition.Options, parameters *value.Object, parsed *xmldoc.Cache) (value.Value, *value.Content, error) {
 	req := c.Request()
 	content, err := readContent(c, value.MaxContent)
 	if err != nil {
 		return nil, nil, err
 	}
-	body, err := asAnswer(engine.DecodeRequestContent(req.Context(), content))
+	body, err := asAnswer(engine.DecodeRequestContent(req.Context(), content, parsed))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/braidhost/braid/host/data/budget"
 	"github.com/braidhost/braid/host/data/value"
+	"github.com/braidhost/braid/host/data/xmldoc"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/lang/engine"
 	"github.com/braidhost/braid/host/run/history"
@@ -82,7 +83,8 @@ func (t *triggers) invoke(c echo.Context) error {
 	if !ok {
 		return t.noteRefusal(w, trigger, exchange.Errorf(http.StatusNotFound, "TriggerRelativePathNotValid", "The path after 'invoke' does not match the trigger's relativePath '%s'.", trigger.RelativePath))
 	}
-	outputs, body, err := exchange.ReadRequest(c, trigger.Options, parameters)
+	var parsed xmldoc.Cache
+	outputs, body, err := exchange.ReadRequest(c, trigger.Options, parameters, &parsed)
 	if err == nil {
 		err = exchange.CheckLabel(trigger, req.Header.Get("Content-Type"), body)
 	}
@@ -92,7 +94,7 @@ func (t *triggers) invoke(c echo.Context) error {
 	if code := validationCode(req, outputs); code != "" && !w.Responds {
 		return c.JSON(http.StatusOK, map[string]string{"validationResponse": code})
 	}
-	firing := runner.Firing{Workflow: w, Trigger: trigger, Outputs: outputs, Key: req.Header.Get("Idempotency-Key"), Origin: exchange.OriginOf(req, engine.NoCaller)}
+	firing := runner.Firing{Workflow: w, Trigger: trigger, Outputs: outputs, Parsed: &parsed, Key: req.Header.Get("Idempotency-Key"), Origin: exchange.OriginOf(req, engine.NoCaller)}
 	if trigger.Type == definition.Request {
 		firing.Origin.Caller = engine.Connected
 	}
@@ -226,7 +228,7 @@ func (t *triggers) callback(c echo.Context) error {
 	if onlyLooks(c.Request()) {
 		return c.NoContent(http.StatusOK)
 	}
-	outputs, _, err := exchange.ReadRequest(c, 0, nil)
+	outputs, _, err := exchange.ReadRequest(c, 0, nil, nil)
 	if err != nil {
 		return err
 	}
