@@ -1,8 +1,11 @@
 package credential
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/braidhost/braid/host/data/value"
 )
 
 func TestNames(t *testing.T) {
@@ -42,5 +45,14 @@ func TestBlank(t *testing.T) {
 		if got := Blank(c[0]); got != c[1] || InText(c[0]) != (c[0] != c[1]) {
 			t.Errorf("%s gives %s", c[0], got)
 		}
+	}
+}
+
+func TestAnywhere(t *testing.T) {
+	user := value.Obj("name", "ann", "password", "abc")
+	v := value.Obj("few", []value.Value{user}, "many", slices.Repeat([]value.Value{user}, mostMembers+1))
+	const want = `{"few":[{"name":"ann","password":"*sanitized*"}],"many":"*sanitized*"}`
+	if got := string(value.JSON(value.Mask(v, Anywhere(v)))); got != want {
+		t.Errorf("got %s", got)
 	}
 }

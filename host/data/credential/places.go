@@ -40,28 +40,44 @@ func InRequest(request value.Value) []value.Path {
 }
 
 // Anywhere lists the credentials at any depth of a value. It looks at the start of a long text, where an answer has its headers.
+// A loop may copy a growing list in every pass, so only the ends of a long one are searched, and a find there stands for all of it.
 func Anywhere(v value.Value) []value.Path { return appendAnywhere(nil, v, nil) }
 
 func appendAnywhere(places []value.Path, v value.Value, at value.Path) []value.Path {
+	before, count := len(places), 0
 	switch v := v.(type) {
 	case string:
 		if InText(v[:min(len(v), longestText)]) {
-			places = append(places, slices.Clone(at))
+			return append(places, slices.Clone(at))
 		}
 	case []value.Value:
-		for i, item := range v {
-			places = appendAnywhere(places, item, append(at, i))
+		count = len(v)
+		for i := 0; i < count; i = nextSearched(i, count) {
+			places = appendAnywhere(places, v[i], append(at, i))
 		}
 	case *value.Object:
-		for name, member := range v.All() {
-			if IsMember(name, member) {
-				places = append(places, append(slices.Clone(at), name))
+		members := v.Members()
+		count = len(members)
+		for i := 0; i < count; i = nextSearched(i, count) {
+			if m := members[i]; IsMember(m.Key, m.Value) {
+				places = append(places, append(slices.Clone(at), m.Key))
 			} else {
-				places = appendAnywhere(places, member, append(at, name))
+				places = appendAnywhere(places, m.Value, append(at, m.Key))
 			}
 		}
 	}
+	if count > mostMembers && len(places) > before {
+		return append(places[:before], slices.Clone(at))
+	}
 	return places
+}
+
+// nextSearched passes over the middle of a long list.
+func nextSearched(i, count int) int {
+	if i+1 == mostMembers/2 {
+		return max(i+1, count-mostMembers/2)
+	}
+	return i + 1
 }
 
 func appendMembers(places []value.Path, message value.Value, group string) []value.Path {
