@@ -272,6 +272,6 @@ func (h *Host) CallsNobody(step *definition.Step) bool {
 		return false
 	}
 	needs, grant := route.Plugin.Needs, h.state.Load().config.Plugins[route.Plugin.Name]
-	reaches := len(needs.HTTP)+len(needs.Connections)+len(needs.Settings)+len(grant.HTTP)+len(grant.Connections) > 0
+	reaches := len(needs.HTTP)+len(needs.Connections)+len(grant.HTTP)+len(grant.Connections) > 0
 	return route.Operation.Local || !reaches && step.Connection == ""
 }

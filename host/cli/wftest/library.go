@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"github.com/braidhost/braid/host/data/config"
+	"github.com/braidhost/braid/host/data/secret"
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/lang/arm"
 	"github.com/braidhost/braid/host/lang/definition"
 	"github.com/braidhost/braid/host/plugin"
+	"github.com/braidhost/braid/host/plugin/capability/kv"
 	"github.com/braidhost/braid/host/run/folder"
 )
 
@@ -24,6 +26,7 @@ type library struct {
 	reports  []*definition.Report
 	compiled map[string]*definition.Report
 	plugins  *plugin.Host
+	entries  *entries
 	// local runs the steps that use queues, and scratch those that use files. Each is nil until it is needed.
 	local    *testHost
 	scratch  *folders
@@ -46,11 +49,16 @@ func openLibrary(ctx context.Context, home, cacheDir string) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	plugins := plugin.New(plugin.Options{Config: cfg, CacheDir: cacheDir, Offline: true})
+	key, err := secret.Parse(secret.NewText())
+	if err != nil {
+		return nil, err
+	}
+	kept := &entries{}
+	plugins := plugin.New(plugin.Options{Config: cfg, CacheDir: cacheDir, Offline: true, Except: kv.NewCapability, Store: kept, Key: key})
 	_ = plugins.Scan(ctx, folder.Root(home)) // The steps of a plugin that does not load need mocks, and "braid check" says what is wrong with it.
 	return &library{
 		home: home, cacheDir: cacheDir, plugins: plugins, config: cfg, reports: folder.Load(home, cfg, plugins.Catalogue()),
-		compiled: map[string]*definition.Report{}, files: map[string][]byte{},
+		compiled: map[string]*definition.Report{}, files: map[string][]byte{}, entries: kept,
 	}, nil
 }
 

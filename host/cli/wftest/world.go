@@ -94,6 +94,7 @@ func play(ctx context.Context, c *testCase) *world {
 		gates: map[*definition.Trigger]*gate{}, used: map[*answer]int{}, unmocked: map[*definition.Action]bool{},
 	}
 	w.given = slices.Clone(c.letters)
+	w.library.entries.reset()
 	w.begin()
 	for len(w.events) > 0 && !w.stopped() {
 		e := heap.Pop(&w.events).(event)

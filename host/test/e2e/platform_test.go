@@ -74,6 +74,10 @@ func TestAPluginKeepsStateAndReadsItsSettings(t *testing.T) {
 	if got := Post(t, s.URL("login"), "").Body; got != "the key *sanitized* was refused" {
 		t.Errorf("the error is %q", got)
 	}
+
+	// Neither state nor a setting is a call to the outside, and each case starts with nothing stored.
+	s.Write(Files{"number.test.yaml": `cases: [{name: first, expect: {response: {body: 1}}}, {name: second, expect: {response: {body: 1}}}]`})
+	wantCommand(t, s, 0, "test", "2 passed")
 }
 
 func TestARunKeepsTheArtifactThatItBeganWith(t *testing.T) {
