@@ -72,7 +72,7 @@ func TestEveryAdminRouteIsGuarded(t *testing.T) {
 		}
 		want(http.StatusForbidden, "from another port", testAdminURL, "Authorization", operator, "Sec-Fetch-Site", "same-site")
 		want(http.StatusForbidden, "from an old browser", testAdminURL, "Authorization", operator, "Origin", "http://127.0.0.1:2")
-		if !strings.HasSuffix(route.Path, "/evaluate") {
+		if !strings.HasSuffix(route.Path, "/evaluate") && !strings.HasSuffix(route.Path, "/listSwagger") {
 			want(http.StatusForbidden, "with the read-only token", testAdminURL, "Authorization", viewer)
 		}
 	}

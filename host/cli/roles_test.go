@@ -29,7 +29,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		tokens[role] = token(role)
 	}
 	stranger := token(auth.Operator, "another")
-	changesNothing := regexp.MustCompile(`/(evaluate|count|test|authorize)$`)
+	changesNothing := regexp.MustCompile(`/(evaluate|count|test|authorize|listSwagger)$`)
 	for _, route := range router.Routes() {
 		name, path := route.Method+" "+route.Path, regexp.MustCompile(`:\w+|\*`).ReplaceAllString(route.Path, "x")
 		rule, known := router.RuleOf(route.Method, route.Path)
