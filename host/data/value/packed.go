@@ -65,25 +65,47 @@ func parsePlain(text string) Value {
 	return v
 }
 
-// packedMember finds a property in a packed object. As in parsing, the last of a repeated key wins.
-func (o *Object) packedMember(key string, anyCase bool) (Value, bool) {
-	var exact, folded, foldedKey string
+// packedMembers gives each key of a packed object, with the text of its value.
+func (o *Object) packedMembers(yield func(key, text string) bool) {
 	s := plainScanner{text: o.packed, pos: len("{")}
 	for s.peek() == '"' {
 		start := s.pos
 		s.pos += len(`"`) + strings.IndexByte(s.text[start+1:], '"') + len(`"`)
-		name := s.text[start+1 : s.pos-1]
+		key := s.text[start+1 : s.pos-1]
 		s.accept(':')
 		s.peek()
 		start = s.pos
 		s.value()
-		switch {
-		case name == key:
-			exact = s.text[start:s.pos]
-		case folded != "" && name == foldedKey, folded == "" && anyCase && strings.EqualFold(name, key):
-			folded, foldedKey = s.text[start:s.pos], name
+		if !yield(key, s.text[start:s.pos]) {
+			return
 		}
 		s.accept(',')
+	}
+}
+
+// Keys gives the keys in order, without parsing a packed object's values. One that the text repeats comes again.
+func (o *Object) Keys(yield func(string) bool) {
+	if o.Packed() != "" {
+		o.packedMembers(func(key, _ string) bool { return yield(key) })
+		return
+	}
+	for _, m := range o.Members() {
+		if !yield(m.Key) {
+			return
+		}
+	}
+}
+
+// packedMember finds a property in a packed object. As in parsing, the last of a repeated key wins.
+func (o *Object) packedMember(key string, anyCase bool) (Value, bool) {
+	var exact, folded, foldedKey string
+	for name, text := range o.packedMembers {
+		switch {
+		case name == key:
+			exact = text
+		case folded != "" && name == foldedKey, folded == "" && anyCase && strings.EqualFold(name, key):
+			folded, foldedKey = text, name
+		}
 	}
 	switch {
 	case exact != "":

@@ -80,7 +80,7 @@ func automaticColumns(from []value.Value, work *expr.Work) (grid, error) {
 		if err := work.Spend(value.UnpackedBytes(item)); err != nil {
 			return g, err
 		}
-		for key := range rows[i].All() {
+		for key := range rows[i].Keys {
 			keys.Set(key, nil)
 		}
 	}
