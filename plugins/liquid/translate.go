@@ -25,6 +25,7 @@ var (
 type translator struct {
 	out      strings.Builder
 	warnings []string // about what is passed over
+	blocks   []block
 }
 
 func translate(source string) (translated string, warnings []string, err error) {
@@ -47,6 +48,9 @@ func translate(source string) (translated string, warnings []string, err error) 
 		if err != nil {
 			return "", nil, fmt.Errorf("line %d: %w", 1+strings.Count(source[:len(source)-len(tag)], "\n"), err)
 		}
+	}
+	if t.inCase() {
+		return "", nil, errors.New("a case has no endcase")
 	}
 	return t.out.String(), t.warnings, nil
 }
@@ -130,6 +134,10 @@ func (t *translator) statement(words []string) (string, error) {
 		return "", errors.New("the tag is empty")
 	}
 	name, args := words[0], words[1:]
+	if name == "case" || name == "when" || name == "endcase" || name == "else" && t.inCase() {
+		return t.caseStatement(name, args)
+	}
+	t.follow(name)
 	switch name {
 	case "if", "unless", "elsif", "elseif":
 		test, err := t.condition(args)
@@ -139,14 +147,6 @@ func (t *translator) statement(words []string) (string, error) {
 			return "", errors.New("write assign NAME = VALUE")
 		}
 		return "assign " + args[0] + " = " + t.pipeline(args[2:]), nil
-	case "case", "when":
-		var choices []string
-		for _, word := range args {
-			if word != "," && word != "or" {
-				choices = append(choices, "("+operand(word)+" | _choice)")
-			}
-		}
-		return name + " " + strings.Join(choices, ", "), nil
 	case "for", "tablerow":
 		header, err := loop(args, false)
 		return name + " " + header, err
@@ -157,7 +157,7 @@ func (t *translator) statement(words []string) (string, error) {
 		return "endfor", nil
 	case "endliteral":
 		return "endraw", nil
-	case "else", "endif", "endunless", "endcase", "endfor", "endtablerow", "break", "continue",
+	case "else", "endif", "endunless", "endfor", "endtablerow", "break", "continue",
 		"raw", "endraw", "literal", "comment", "endcomment", "endcapture", "ifchanged", "endifchanged":
 		return name, nil
 	case "capture":
