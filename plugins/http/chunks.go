@@ -96,6 +96,10 @@ func download(ctx context.Context, request sdk.Request) (sdk.Response, error) {
 	}
 	for part := first; ; {
 		got, ok := parseRange(part.Headers.Get("Content-Range").Text())
+		// A server that is still making the content gives its length only with a later chunk.
+		if start.total < 0 {
+			start.total = got.total
+		}
 		switch {
 		case !ok || got.first != next || got.last-got.first+1 != int64(part.Body.Len()) || len(pieces) == maxChunks:
 			return first, protocolError("a chunk is not the range that was asked for, or is not as long as its Content-Range says")

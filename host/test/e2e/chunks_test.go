@@ -43,6 +43,9 @@ func TestChunkedDownloadAndPages(t *testing.T) {
 		}
 		to := min(from+10, len(document))
 		w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", from, to-1, len(document)))
+		if r.PathValue("fault") == "unsized" && to < len(document) {
+			w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/*", from, to-1))
+		}
 		w.WriteHeader(http.StatusPartialContent)
 		_, _ = io.WriteString(w, document[from:to])
 	})
@@ -59,6 +62,7 @@ func TestChunkedDownloadAndPages(t *testing.T) {
 	const paged = `, "runtimeConfiguration": {"paginationPolicy": {"minimumItemCount": 50}}`
 	cases := map[string][2]string{
 		"chunked": {get("/file/none", "") + inChunks, "Succeeded " + document},
+		"unsized": {get("/file/unsized", "") + inChunks, "Succeeded " + document},
 		"unasked": {get("/file/none", ""), "Succeeded " + document},
 		"whole":   {get("/orders", "") + inChunks, `Succeeded {"orders":[1],"nextLink":"/orders"}`},
 		"large":   {get("/large", `, "headers": {"Range": "bytes=0-1999999"}`) + inChunks, "Succeeded " + large},
