@@ -243,6 +243,7 @@ func queries(c sqlClient) {
 		c.want(c.builtIn("insertRow", `"tableName": "codes", "setColumns": {"code": "007"}`), map[string]string{"INT": `{"code":7}`, "TEXT": `{"code":"007"}`}[kind])
 	}
 	if c.scheme == "postgres" {
+		c.want(c.query(`SELECT (ARRAY[7, 8]) [1] AS [1st]`, ``), `[[{"1st":7}]]`)
 		c.want(c.query(`SELECT (ARRAY[1, 2])[2] AS a, $x$;@y$x$ AS b, E'\'@z' AS c, '{"k":1}'::jsonb @> @j AS d`, `"j": {"k": 1}`),
 			`[[{"a":2,"b":";@y","c":"'@z","d":true}]]`)
 	} else {

@@ -129,7 +129,7 @@ func (d *dialect) scan(text string, previous token, spaced bool) (tokenKind, int
 // subscript tells PostgreSQL's a[1], int[] and ARRAY[x] from a name in brackets.
 func subscript(text string, previous token, spaced bool) bool {
 	joined := !spaced && (previous.kind != symbolToken || previous.is(")", "]"))
-	return joined || previous.is("ARRAY", "[") || nameLength(text[1:min(len(text), 2)], "") == 0 || allDigits(text[1:2])
+	return joined || previous.is("ARRAY", "[") || nameLength(text[1:min(len(text), 2)], "") == 0 || allDigits(text[1:1+nameLength(text[1:], "")])
 }
 
 // nameLength measures the letters, digits and characters of extra that start text.
