@@ -22,6 +22,8 @@ func (l Language) follower() follower {
 		return &literals{language: l}
 	case FetchXML:
 		return &markup{}
+	case EncodedQuery:
+		return &conditions{}
 	}
 	return nil
 }
@@ -32,15 +34,27 @@ type literals struct {
 	// closer ends the string or comment that is open, or is 0. verbatim is true in Kusto's @'...', where a quote is doubled.
 	closer            byte
 	verbatim, escaped bool
+	// ticks counts the backticks in a row. Three of them open and close a string of Kusto's that has no escapes.
+	ticks int
 	// last is the latest byte that is no blank, and previous the latest of all.
 	last, previous byte
 }
 
 func (l *literals) read(text string) {
 	for i := range len(text) {
-		switch c := text[i]; {
+		c := text[i]
+		l.ticks++
+		if c != '`' {
+			l.ticks = 0
+		}
+		switch {
 		case l.escaped:
 			l.escaped = false
+		case l.ticks == 3 && l.closer == '`':
+			l.closer, l.ticks = 0, 0
+		case l.ticks == 3 && l.closer == 0 && l.language == Kusto:
+			l.closer, l.ticks = '`', 0
+		case l.closer == '`':
 		case l.closer == c:
 			l.closer = 0
 		case l.closer != 0:
@@ -105,6 +119,12 @@ func (l *literals) fit(data string, escapes Escapes) (string, error) {
 		return "", errors.New("it follows a backslash, which would undo its escaping")
 	case l.closer == '\n':
 		return strings.NewReplacer("\n", " ", "\r", " ").Replace(data), nil
+	case l.closer == '`':
+		// A backtick at either end could join those beside it.
+		if strings.Contains(data, "```") || strings.Trim(data, "`") != data {
+			return "", errors.New("its backticks could end the string. Write the string in ordinary quotes, where data is escaped")
+		}
+		return data, nil
 	case l.closer != 0 && l.verbatim:
 		return doubled(data, quote, escapes), nil
 	case l.closer != 0 && l.language == Kusto:

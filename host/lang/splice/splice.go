@@ -31,11 +31,13 @@ const (
 	Kusto Language = "kusto"
 	// FetchXML is Dataverse's query, in which attributes and value elements are guarded.
 	FetchXML Language = "fetchxml"
+	// EncodedQuery is ServiceNow's, whose conditions are joined by carets and whose values have no quotes.
+	EncodedQuery Language = "encoded-query"
 )
 
 // Known reports whether l is one of the languages.
 func (l Language) Known() bool {
-	return slices.Contains([]Language{SQL, BackslashSQL, OData, ODataURL, JSON, Kusto, FetchXML}, l)
+	return slices.Contains([]Language{SQL, BackslashSQL, OData, ODataURL, JSON, Kusto, FetchXML, EncodedQuery}, l)
 }
 
 // Occurs reports whether an input that is written this way holds a query. Most URLs do not.

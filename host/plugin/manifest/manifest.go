@@ -58,7 +58,7 @@ func Parse(text []byte) (*catalogue.Plugin, error) {
 func checkQueries(m *catalogue.Plugin) error {
 	for _, o := range slices.Concat(m.Actions, m.Triggers, m.Operations) {
 		if o != nil && slices.ContainsFunc(o.Queries, func(q catalogue.Query) bool { return q.Input == "" || !q.Language.Known() }) {
-			return fmt.Errorf("each query of %s%s needs an input, and a language of sql, sql-backslash, odata, odata-url, json, kusto or fetchxml", o.Type, o.ID)
+			return fmt.Errorf("each query of %s%s needs an input, and a language of sql, sql-backslash, odata, odata-url, json, kusto, fetchxml or encoded-query", o.Type, o.ID)
 		}
 	}
 	return nil
