@@ -52,7 +52,7 @@ func askWithOptions(x *call) sdk.Value {
 
 // askWithCard stores the question and posts the card. answer gives the body for a button, and the inputs' values go in its member under.
 func askWithCard(x *call, card sdk.Value, under string, answer func(button sdk.Value) sdk.Value) sdk.Value {
-	var found cardReader
+	found := cardReader{toggles: strings.Contains(string(card.JSON()), `"Action.ToggleVisibility"`)}
 	found.rewrite(card, nil)
 	if len(found.buttons) == 0 {
 		return x.refuse("the card has no Action.Submit, so nobody could answer it")
@@ -100,6 +100,8 @@ func askWithCard(x *call, card sdk.Value, under string, answer func(button sdk.V
 type cardReader struct {
 	link, heading string
 	buttons       []button
+	// toggles is true for a card that can show what it hides at first.
+	toggles bool
 }
 
 type button struct {
@@ -125,7 +127,7 @@ func (r *cardReader) rewrite(part sdk.Value, fields []sdk.Value) sdk.Value {
 		r.buttons = append(r.buttons, button{part, fields})
 		return with(pick(part, "title style iconUrl"), "type", "Action.OpenUrl", "url", r.link+"&option="+strconv.Itoa(len(r.buttons)-1))
 	case kind == "AdaptiveCard":
-		fields = inputsIn(part.Get("body"), slices.Clip(fields))
+		fields = r.inputsIn(part.Get("body"), slices.Clip(fields), false)
 	case kind == "TextBlock":
 		r.heading = cmp.Or(r.heading, part.Get("text").Text())
 	}
@@ -137,17 +139,23 @@ func (r *cardReader) rewrite(part sdk.Value, fields []sdk.Value) sdk.Value {
 }
 
 // inputsIn appends the inputs in a part of a card, but not those of the cards that it can show.
-func inputsIn(part sdk.Value, fields []sdk.Value) []sdk.Value {
+// One that stays hidden carries a value of the workflow's own, such as an id, which nobody may change.
+func (r *cardReader) inputsIn(part sdk.Value, fields []sdk.Value, hidden bool) []sdk.Value {
+	visible := part.Get("isVisible")
+	hidden = hidden || !r.toggles && !visible.IsNull() && !visible.Bool()
 	kind, isInput := strings.CutPrefix(part.Get("type").Text(), "Input.")
+	if isInput && hidden {
+		return append(fields, object("name", part.Get("id").Text(), "kind", "fixed", "values", sdk.Array(sdk.String(part.Get("value").Text()))))
+	}
 	if isInput {
 		return append(fields, formField(part, strings.ToLower(kind)))
 	}
 	for item := range part.Items() {
-		fields = inputsIn(item, fields)
+		fields = r.inputsIn(item, fields, hidden)
 	}
 	for name, v := range part.Members() {
 		if name != "card" && name != "data" {
-			fields = inputsIn(v, fields)
+			fields = r.inputsIn(v, fields, hidden)
 		}
 	}
 	return fields
@@ -170,7 +178,10 @@ func formField(input sdk.Value, kind string) sdk.Value {
 		kind = "one"
 	case input.Get("isMultiline").Bool():
 		kind = "lines"
+	case strings.EqualFold(input.Get("style").Text(), "password"):
+		kind = "password"
 	}
 	label := cmp.Or(input.Get("label").Text(), input.Get("title").Text(), input.Get("placeholder").Text(), input.Get("id").Text())
-	return object("name", input.Get("id").Text(), "label", label, "kind", kind, "values", sdk.Array(values...), "choices", choices, "required", input.Get("isRequired").Bool())
+	return object("name", input.Get("id").Text(), "label", label, "kind", kind, "values", sdk.Array(values...), "choices", choices,
+		"required", input.Get("isRequired").Bool(), "min", input.Get("min").Text(), "max", input.Get("max").Text())
 }

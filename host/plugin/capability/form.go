@@ -25,8 +25,11 @@ type Answer struct {
 // Field is one input of a Form.
 type Field struct {
 	Name, Label string
-	// Kind is text, lines, number, date, time, one, several or toggle. The last three have Choices; a toggle's are off and on.
+	// Kind is fixed, text, password, lines, number, date, time, one, several or toggle. The last three have Choices; a toggle's are off and on.
+	// A fixed one is not shown, and keeps its value.
 	Kind string
+	// Min and Max bound a number, a date or a time, unless they are empty.
+	Min, Max string
 	// Values are those that it starts with.
 	Values   []string
 	Choices  []struct{ Title, Value string }

@@ -14,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/braidhost/braid/host/data/value"
+	"github.com/braidhost/braid/host/plugin/capability"
 	"github.com/braidhost/braid/host/run/runner"
 	"github.com/braidhost/braid/host/serve/exchange"
 	"github.com/braidhost/braid/host/store"
@@ -31,6 +32,9 @@ type approvalView struct {
 	Wanted int
 	// Link is the page's own, from its query on.
 	Link string
+	// Fields are those of the wanted option. Problem says why the values that were posted for them are not accepted.
+	Fields  []capability.Field
+	Problem string
 }
 
 // approval shows the question that a mail's link leads to. Only a POST of its form answers, since scanners follow links.
@@ -45,12 +49,17 @@ func (t *triggers) approval(c echo.Context) error {
 	id, _ := store.ParseName(name)
 	v, err := t.readApproval(c, id, action)
 	if err == nil && v.Open && c.Request().Method == http.MethodPost {
-		if err := t.answerApproval(c, v.Approval); err != nil {
+		if err := t.answerApproval(c, &v); err != nil {
 			return err
 		}
-		v, err = t.readApproval(c, id, action)
+		if v.Problem == "" {
+			v, err = t.readApproval(c, id, action)
+		}
 	}
 	status := http.StatusOK
+	if v.Problem != "" {
+		status = http.StatusBadRequest
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		status, v = http.StatusNotFound, approvalView{}
 	} else if err != nil {
@@ -74,6 +83,9 @@ func (t *triggers) readApproval(c echo.Context, run store.ID, action string) (v 
 		return v, err
 	}
 	v.Wanted = optionIn(c.QueryParams(), v.Approval)
+	if v.Form != nil && v.Wanted >= 0 {
+		v.Fields = v.Form.Answers[v.Wanted].Fields
+	}
 	v.Link = "?" + url.Values{"to": {c.QueryParam("to")}, "sig": {c.QueryParam("sig")}}.Encode()
 	r, err := t.history.Open(ctx, run)
 	if err != nil {
@@ -84,7 +96,9 @@ func (t *triggers) readApproval(c echo.Context, run store.ID, action string) (v 
 	return v, err
 }
 
-func (t *triggers) answerApproval(c echo.Context, a *runner.Approval) error {
+// answerApproval records the posted answer, or else puts it back in the view to be corrected.
+func (t *triggers) answerApproval(c echo.Context, v *approvalView) error {
+	a := v.Approval
 	const maxAnswer = 64 << 10
 	body, err := io.ReadAll(io.LimitReader(c.Request().Body, maxAnswer+1))
 	if err != nil {
@@ -100,9 +114,10 @@ func (t *triggers) answerApproval(c echo.Context, a *runner.Approval) error {
 	}
 	var filled *value.Object
 	if a.Form != nil {
-		filled, err = filledIn(form, a.Form.Answers[choice].Fields)
-		if err != nil {
-			return err
+		v.Wanted, v.Fields = choice, posted(form, a.Form.Answers[choice].Fields)
+		filled, v.Problem = filledIn(v.Fields)
+		if v.Problem != "" {
+			return nil
 		}
 	}
 	person, _ := strconv.Atoi(c.QueryParam("to")) // It is signed.

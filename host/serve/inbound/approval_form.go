@@ -1,7 +1,7 @@
 package inbound
 
 import (
-	"net/http"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,42 +10,62 @@ import (
 
 	"github.com/braidhost/braid/host/data/value"
 	"github.com/braidhost/braid/host/plugin/capability"
-	"github.com/braidhost/braid/host/serve/exchange"
 )
 
-// filledIn reads the values of an answer's fields, which the page names by their positions. One that is left empty is left out.
-// The browser has checked them, but whoever has the link can post anything.
-func filledIn(form url.Values, fields []capability.Field) (*value.Object, error) {
-	filled := value.NewObject(len(fields))
+// posted gives the fields with the values that were sent for them. The page names them by their positions.
+func posted(form url.Values, fields []capability.Field) []capability.Field {
+	fields = slices.Clone(fields)
 	for i, f := range fields {
-		given := slices.DeleteFunc(form["field"+strconv.Itoa(i)], func(text string) bool { return text == "" })
+		given := form["field"+strconv.Itoa(i)]
+		if f.Kind == "fixed" {
+			given = f.Values
+		}
+		fields[i].Values = slices.DeleteFunc(slices.Clone(given), func(text string) bool { return text == "" })
+	}
+	return fields
+}
+
+// filledIn gives the values of posted fields, or else tells the person what is wrong. One that is left empty is left out.
+// A browser checks most of this, but whoever has the link can post anything.
+func filledIn(fields []capability.Field) (filled *value.Object, problem string) {
+	filled = value.NewObject(len(fields))
+	for _, f := range fields {
+		given := f.Values
 		if len(given) == 0 && f.Required {
-			return nil, exchange.Errorf(http.StatusBadRequest, "InvalidField", "The field '%s' must be filled in.", f.Label)
+			return nil, "The field '" + f.Label + "' must be filled in."
 		}
 		if len(given) == 0 && f.Kind == "toggle" && len(f.Choices) > 0 {
 			given = []string{f.Choices[0].Value}
 		}
 		if len(given) > 1 && f.Kind != "several" || slices.ContainsFunc(given, func(text string) bool { return !fits(f, text) }) {
-			return nil, exchange.Errorf(http.StatusBadRequest, "InvalidField", "The field '%s' cannot have that value.", f.Label)
+			return nil, "The field '" + f.Label + "' cannot have that value."
 		}
 		if len(given) > 0 {
 			filled.Set(f.Name, strings.ToValidUTF8(strings.ReplaceAll(strings.Join(given, ","), "\r\n", "\n"), "\uFFFD"))
 		}
 	}
-	return filled, nil
+	return filled, ""
 }
 
 func fits(f capability.Field, text string) bool {
-	var err error
 	switch f.Kind {
 	case "one", "several", "toggle":
 		return f.Offers(text)
-	case "number":
-		_, err = strconv.ParseFloat(text, 64)
-	case "date":
-		_, err = time.Parse(time.DateOnly, text)
-	case "time":
-		_, err = time.Parse("15:04", text)
+	case "number", "date", "time":
+		at, ok := position(f.Kind, text)
+		low, hasLow := position(f.Kind, f.Min)
+		high, hasHigh := position(f.Kind, f.Max)
+		return ok && (!hasLow || at >= low) && (!hasHigh || at <= high)
 	}
-	return err == nil
+	return true
+}
+
+// position reads a number, a date or a time, so that it can be compared with others of its kind.
+func position(kind, text string) (float64, bool) {
+	if kind == "number" {
+		n, err := strconv.ParseFloat(text, 64)
+		return n, err == nil && !math.IsNaN(n) && !math.IsInf(n, 0)
+	}
+	at, err := time.Parse(map[string]string{"date": time.DateOnly, "time": "15:04"}[kind], text)
+	return float64(at.Unix()), err == nil
 }

@@ -17,7 +17,7 @@ import (
 func TestACardIsAnsweredOnThePageBehindItsLinks(t *testing.T) {
 	const card = `{"type": "AdaptiveCard", "body": [{"type": "TextBlock", "text": "Order @{triggerBody().order}"},
 		{"type": "Container", "items": [{"type": "Input.ChoiceSet", "id": "to", "isMultiSelect": true, "value": "b", "choices": [{"title": "A", "value": "a"}, {"title": "B", "value": "b"}]}]},
-		{"type": "Input.Toggle", "id": "rush", "title": "Rush"}],
+		{"type": "Input.Toggle", "id": "rush", "title": "Rush"}, {"type": "Container", "isVisible": false, "items": [{"type": "Input.Text", "id": "ref", "value": "r1"}]}],
 		"actions": [{"type": "Action.Submit", "title": "Approve"}, {"type": "Action.ShowCard", "title": "More", "card": {"type": "AdaptiveCard",
 			"body": [{"type": "Input.Text", "id": "why", "label": "<Why>", "isRequired": true, "isMultiline": true}],
 			"actions": [{"type": "Action.Submit", "title": "Reject", "data": {"action": "no"}}]}}]}`
@@ -52,17 +52,19 @@ func TestACardIsAnsweredOnThePageBehindItsLinks(t *testing.T) {
 			t.Errorf("the page lacks %s, or asks too much: %s", want, page)
 		}
 	}
-	answer := func(form string, status int) {
+	answer := func(form string, status int) string {
 		t.Helper()
-		e2e.Send(t, "POST", reject, "option=1&"+form, "Content-Type", "application/x-www-form-urlencoded").Want(status)
+		return e2e.Send(t, "POST", reject, "option=1&"+form, "Content-Type", "application/x-www-form-urlencoded").Want(status).Body
 	}
-	answer("field0=a", http.StatusBadRequest)
-	answer("field0=c&field2=x", http.StatusBadRequest)
-	answer("field2="+strings.Repeat("x", 1<<17), http.StatusRequestEntityTooLarge)
+	if page := answer("field0=a", http.StatusBadRequest); !strings.Contains(page, "must be filled in") || !strings.Contains(page, `value="a" checked`) || strings.Contains(page, "field2") {
+		t.Errorf("the form does not come back as it was filled in, or has its hidden input: %s", page)
+	}
+	answer("field0=c&field3=x", http.StatusBadRequest)
+	answer("field3="+strings.Repeat("x", 1<<17), http.StatusRequestEntityTooLarge)
 	s.Stop()
 	s.Start()
-	answer("field0=a&field0=b&field2=too%0D%0Adear", http.StatusOK)
-	const want = `{"submitActionId":"Reject","data":{"action":"no","to":"a,b","rush":"false","why":"too\ndear"},"responder":{"userPrincipalName":"ann@example.com","objectId":"1"}}`
+	answer("field0=a&field0=b&field2=r2&field3=too%0D%0Adear", http.StatusOK)
+	const want = `{"submitActionId":"Reject","data":{"action":"no","to":"a,b","rush":"false","ref":"r1","why":"too\ndear"},"responder":{"userPrincipalName":"ann@example.com","objectId":"1"}}`
 	if told := graph.await(t, "POST /told"); !strings.HasSuffix(told, want) {
 		t.Errorf("got  %s\nwant %s", told, want)
 	}
