@@ -153,14 +153,22 @@ func (s sheet) cells() sdk.Value {
 		if name == "ItemInternalId" || name == "@odata.etag" {
 			continue
 		}
-		text := v.Text()
-		if strings.HasPrefix(text, "=") || strings.IndexAny(text, "+-@") == 0 && strings.ContainsAny(text, "(!|") {
-			v = sdk.String("'" + text)
+		if v.Kind() == sdk.StringKind && readsAsFormula(v.Text()) {
+			v = sdk.String("'" + v.Text())
 		}
 		_, at := s.column(name)
 		cells[at] = v
 	}
 	return object("values", sdk.Array(sdk.Array(cells...)))
+}
+
+// readsAsFormula is true for +A1 and "- call back" too, and false for a signed amount such as -1,200.50 or +5%.
+func readsAsFormula(text string) bool {
+	if strings.IndexAny(text, "+-") == 0 {
+		_, err := strconv.ParseFloat(text, 64)
+		return err != nil && strings.Trim(text[1:], "0123456789.,%$€£") != ""
+	}
+	return strings.IndexAny(text, "=@") == 0
 }
 
 func addSheetRow(x *call) sdk.Value {

@@ -92,7 +92,7 @@ func queryLogs(x *call) sdk.Value {
 		}
 	}
 	kind := "Microsoft.OperationalInsights/workspaces"
-	if strings.Contains(x.text("resourcetype"), "Insights") {
+	if given := strings.ToLower(x.text("resourcetype")); strings.Contains(given, "insights") && !strings.Contains(given, "workspace") {
 		kind = "Microsoft.Insights/components"
 	}
 	line := x.expand("POST /v1/subscriptions/{subscriptions}/resourceGroups/{resourcegroups}/providers/" + kind + "/{resourcename}/query")

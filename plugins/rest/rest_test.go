@@ -118,7 +118,7 @@ func TestOperations(t *testing.T) {
 		{"teams PostCardToConversation", `{"location": "Channel", "body": {"recipient": {"groupId": "g", "channelId": "19:a@b"}, "messageBody": "{\"type\": \"AdaptiveCard\"}"}}`,
 			`{"id":"1","messageLink":"u","conversationId":"19:a@b"}`, []exchange{{`POST /v1.0/teams/g/channels/19%3Aa%40b/messages *"content":"{\"type\":\"AdaptiveCard\"}"}]}`, `201|{"id": "1", "webUrl": "u"}`}}},
 		{"teams PostMessageToConversation", `{"location": "Chat with Flow bot", "body": {"recipient": "o'n@example.com;", "messageBody": "Hi"}}`, `{"id":"2","conversationId":"c"}`, []exchange{
-			{"GET /v1.0/me?$select=id", `{"id": "me"}`}, {`POST /v1.0/chats *users('me')*users('o''n@example.com')"}]}`, `{"id": "c"}`},
+			{"GET /v1.0/me?$select=id,*", `{"id": "me"}`}, {`POST /v1.0/chats *users('me')*users('o''n@example.com')"}]}`, `{"id": "c"}`},
 			{`POST /v1.0/chats/c/messages {"body":{"contentType":"html","content":"Hi"}}`, `{"id": "2"}`},
 		}},
 		{"office365users Manager", `{"userId": "a/b?c#d"}`, `*"DisplayName":"Ann"*`, []exchange{{"GET /v1.0/users/a%2Fb%3Fc%23d/manager?$select=id,*", `{"displayName": "Ann"}`}}},

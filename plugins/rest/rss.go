@@ -91,8 +91,23 @@ func feedTime(text string) string {
 	return at.UTC().Format(feedStamp)
 }
 
-func readFeed(x *call) (items []sdk.Value) {
+// fetchFeed follows redirects, since feeds often move. The host checks each address, and gives another origin no password.
+func fetchFeed(x *call) sdk.Value {
+	const maxRedirects = 5
 	body := x.exchange(sdk.Request{Method: "GET", URL: x.text("feedUrl"), Raw: true})
+	for range maxRedirects {
+		location := x.last.Headers.Get("Location").Text()
+		if x.err != nil || x.last.Status/100 != 3 || location == "" {
+			break
+		}
+		x.last = sdk.Response{}
+		body = x.follow(location)
+	}
+	return body
+}
+
+func readFeed(x *call) (items []sdk.Value) {
+	body := fetchFeed(x)
 	if x.failed() {
 		return nil
 	}

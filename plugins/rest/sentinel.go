@@ -20,8 +20,8 @@ var sentinel = service{
 	names: "azuresentinel microsoftsentinel", title: "Microsoft Sentinel", hosts: armHosts,
 	example: withIdentity("https://management.azure.com/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.OperationalInsights/workspaces/NAME", "https://management.azure.com"),
 	rows: []row{
-		{ids: "OnIncident", title: "When an incident is tagged for the workflow", forms: "POST /incident-creation", mode: sdk.Polls, do: watchIncidents},
-		{ids: "OnAlert", title: "When an alert's incident is tagged for the workflow", forms: "POST /subscribe", mode: sdk.Polls, do: watchAlerts},
+		{ids: "OnIncident", title: "When an incident gets the tag braid:WORKFLOW", forms: "POST /incident-creation", mode: sdk.Polls, do: watchIncidents},
+		{ids: "OnAlert", title: "When an alert's incident has the tag braid:WORKFLOW", forms: "POST /subscribe", mode: sdk.Polls, do: watchAlerts},
 		{ids: "GetIncident", title: "Get an incident", forms: "POST /Incidents", reads: true, do: func(x *call) sdk.Value { return incidentIn(x).whole() }},
 		{ids: "UpdateIncident", title: "Update an incident", forms: "PUT /Incidents", do: func(x *call) sdk.Value { return incidentIn(x).update(x.body) }},
 		{

@@ -15,6 +15,8 @@ const (
 	flowBot    = "POST /flowbot/actions/"
 	// conversation ends the paths of the operations that post anywhere.
 	conversation = "/poster/{poster}/location/{location}"
+	// selfChat is the id of everyone's chat with themselves, which Graph refuses to create. The connector's "Post a message to myself" uses it.
+	selfChat = "48:notes"
 )
 
 var graphExample = withIdentity("https://graph.microsoft.com", "https://graph.microsoft.com")
@@ -57,7 +59,10 @@ var teams = service{
 			ids: "PostReplyToMessageV2 PostReplyToMessage", title: "Reply to a message",
 			forms: "POST /v2/beta" + channel + "/{messageId}/replies|POST /beta" + channel + "/{messageId}/replies", to: "POST /v1.0" + channel + "/{messageId}/replies",
 		},
-		{ids: "GetMessagesFromChannel", title: "Get a channel's messages", forms: "GET /beta" + channel, to: "GET /v1.0" + channel},
+		{ids: "GetMessagesFromChannel", title: "Get a channel's messages", forms: "GET /beta" + channel, to: "GET /v1.0" + channel, do: func(x *call) sdk.Value {
+			page := x.plain()
+			return with(page, "value", each(page.Get("value"), channelMessage))
+		}},
 		{ids: "GetAllTeams", title: "List teams", forms: "GET /beta/me/joinedTeams", to: "GET /v1.0/me/joinedTeams"},
 		{ids: "GetTeam", title: "Get a team", forms: "GET /beta/teams/{teamId}", to: "GET /v1.0/teams/{teamId}"},
 		{ids: "GetChannelsForGroup", title: "List channels", forms: "GET /beta/groups/{groupId}/channels", to: "GET /v1.0/teams/{groupId}/channels"},
@@ -123,11 +128,21 @@ func postTo(compose func(*call) sdk.Value) func(*call) sdk.Value {
 // chatWith returns the id of the chat between the signed-in person and another.
 func chatWith(x *call, person string) string {
 	x.segment("recipient", person)
-	me := x.get("/v1.0/me?$select=id").Get("id").Text()
+	me := x.get("/v1.0/me?$select=id,mail,userPrincipalName")
+	for _, name := range pick(me, "id mail userPrincipalName").Members() {
+		if strings.EqualFold(name.Text(), person) {
+			return selfChat
+		}
+	}
 	x.reads = true // Two people have one such chat, which is returned if it is there.
-	chat := x.send("POST /v1.0/chats", object("chatType", "oneOnOne", "members", sdk.Array(member(me, true), member(person, true))))
+	chat := x.send("POST /v1.0/chats", object("chatType", "oneOnOne", "members", sdk.Array(member(me.Get("id").Text(), true), member(person, true))))
 	x.reads = false
 	return chat.Get("id").Text()
+}
+
+// channelMessage adds the flag that the connector has in place of Graph's time.
+func channelMessage(message sdk.Value) sdk.Value {
+	return with(message, "deleted", !blank(message.Get("deletedDateTime")))
 }
 
 func watchChannel(x *call) sdk.Value {
@@ -145,7 +160,7 @@ func watchChannel(x *call) sdk.Value {
 		},
 		stamp: "createdDateTime", key: []string{"id"},
 		body: func(items sdk.Value) sdk.Value {
-			return each(items, func(message sdk.Value) sdk.Value { return with(message, "replies", "") })
+			return each(items, func(message sdk.Value) sdk.Value { return with(channelMessage(message), "replies", "") })
 		},
 	})
 }

@@ -38,6 +38,14 @@ func createIssue(x *call) sdk.Value {
 	if kind := x.text("issueTypeIds"); kind != "" {
 		fields = with(fields, "issuetype", object("id", kind))
 	}
+	// The API takes only a list, and a label cannot have a space.
+	if labels := fields.Get("labels"); labels.Kind() == sdk.StringKind {
+		var list []sdk.Value
+		for _, label := range listed(labels.Text()) {
+			list = append(list, sdk.String(label))
+		}
+		fields = with(fields, "labels", sdk.Array(list...))
+	}
 	return x.send("POST /rest/api/2/issue", with(x.body, "fields", fields))
 }
 
@@ -63,7 +71,10 @@ var serviceNow = service{
 	names: "service-now servicenow", title: "ServiceNow", hosts: "*.service-now.com", example: "https://USER:${SERVICENOW_PASSWORD}@INSTANCE.service-now.com",
 	headers: object("Accept", "application/json"),
 	rows: []row{
-		{ids: "GetRecords", title: "List records", forms: "GET " + nowTable, to: nowDisplay + "&sysparm_query&sysparm_limit&sysparm_offset"},
+		{
+			ids: "GetRecords", title: "List records", forms: "GET " + nowTable, to: nowDisplay + "&sysparm_query&sysparm_limit&sysparm_offset",
+			queries: []sdk.Query{{Input: "sysparm_query", Language: "encoded-query"}},
+		},
 		{ids: "GetRecord", title: "Get a record", forms: "GET " + nowTable + "/{sysid}", to: nowDisplay},
 		{ids: "CreateRecord", title: "Create a record", forms: "POST " + nowTable, to: nowDisplay},
 		// A PUT here may add a work note, which must not be added twice.
