@@ -179,5 +179,13 @@ func schedulesOf(r *definition.Report) []string {
 		}
 		lines = append(lines, fmt.Sprintf("trigger %q would %s %s%s", t.Name, verb, when, first))
 	}
+	if r.Workflow == nil || r.Workflow.Disabled {
+		return lines
+	}
+	for _, t := range r.Workflow.Triggers {
+		if t.Traits.PolledFor != "" {
+			lines = append(lines, fmt.Sprintf("trigger %q would poll, unless its connection is a bridge: %s", t.Name, t.Traits.PolledFor))
+		}
+	}
 	return lines
 }

@@ -54,7 +54,7 @@ func (c *checker) writeText(out io.Writer) error {
 		line("%s", strings.Join(totals, ", "))
 	}
 	for _, home := range c.homes {
-		if lines := setupFragment(home.reports); lines != nil {
+		if lines := setupFragment(home.reports, home.cfg); lines != nil {
 			line("")
 			line("# Fill this in, and merge it into %s", filepath.Join(home.dir, config.FileName))
 			for _, text := range lines {
@@ -66,7 +66,7 @@ func (c *checker) writeText(out io.Writer) error {
 }
 
 // setupFragment gives the lines of braid.yaml that the reports ask for.
-func setupFragment(reports []*definition.Report) []string {
+func setupFragment(reports []*definition.Report, cfg *config.Config) []string {
 	var lines []string
 	entries := func(indent string, kind definition.Kind, seen map[string]bool, reports ...*definition.Report) (found []string) {
 		for _, r := range reports {
@@ -117,7 +117,28 @@ func setupFragment(reports []*definition.Report) []string {
 		parameters = slices.Concat([]string{"  " + yamldoc.Key(config.AllWorkflows) + ":"}, shared, parameters)
 	}
 	section("parameters:", parameters)
-	section("identities:", entries("  ", definition.MissingIdentity, map[string]bool{}, reports...))
+	section("identities:", identityLines(reports, cfg))
 	section("plugins:", entries("  ", definition.MissingGrant, map[string]bool{}, reports...))
+	return lines
+}
+
+// identityLines asks for each identity that a step or a suggested connection needs. A connection that names an unknown one is an error.
+func identityLines(reports []*definition.Report, cfg *config.Config) (lines []string) {
+	seen := map[string]bool{}
+	for _, r := range reports {
+		for _, f := range r.Findings {
+			audience := f.Name
+			if f.Kind != definition.MissingIdentity {
+				_, rest, _ := strings.Cut(definition.BestExample(f, reports), `auth: {identity: "`)
+				audience, _, _ = strings.Cut(rest, `"`)
+			}
+			_, known := cfg.Identity(audience)
+			key := strings.ToLower(strings.TrimRight(audience, "/"))
+			if key != "" && !known && !seen[key] && f.Kind != definition.NotSupported {
+				seen[key] = true
+				lines = append(lines, "  "+yamldoc.Key(audience)+": "+definition.IdentityExample)
+			}
+		}
+	}
 	return lines
 }

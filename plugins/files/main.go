@@ -25,7 +25,7 @@ var plugin = &sdk.Plugin{
 	Description: "Reads, writes and watches files in a folder, on SFTP and FTP, in S3 and in Blob Storage",
 	Icon:        "file",
 	Connectors: []sdk.Connector{
-		{Name: "azureblob", Title: "Azure Blob Storage", Example: "file:blobs", Hosts: []string{"*.blob.core.*"}},
+		{Name: "azureblob", Title: "Azure Blob Storage", Example: "file:blobs\n${STORAGE_CONNECTION_STRING}", Hosts: []string{"*.blob.core.*"}},
 		{Name: "azurefile", Title: "Azure File Storage", Example: "file:shares"},
 		{Name: "filesystem", Title: "File System", Example: "file:files"},
 		{Name: "sftp", Title: "SFTP", Example: "file:sftp"},

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/braidhost/braid/host/data/config"
-	"github.com/braidhost/braid/host/data/yamldoc"
 )
 
 // Form is the way in which a step names what it wants done.
@@ -63,6 +62,11 @@ func (c Catalogue) on(step *Step, connection config.Connection) (Route, error) {
 		schemes := p.schemes(connector)
 		return !p.BuiltIn() && strings.EqualFold(connector.Name, step.Connector) && (len(schemes) == 0 || oneOf(scheme, schemes...))
 	})
+	if route.Plugin == nil && step.Mode == Polls {
+		if err := c.onlyElsewhere(step, connection); err != nil {
+			return Route{}, err
+		}
+	}
 	// The connector may be only a guess from the connection's name. Failing that, the operation decides.
 	for i, named := range []func(connector string) bool{step.isOf, step.mayBeOf, anyName} {
 		// Auth marks a connector's own service only under that connector's name: a bridge may have auth too, and paths such as /users are common.
@@ -141,8 +145,13 @@ func (c *Connector) bridged(scheme string, connection config.Connection) bool {
 	if scheme != "http" && scheme != "https" {
 		return false
 	}
-	u, err := url.Parse(connection.URL)
-	return err != nil || !slices.ContainsFunc(c.Hosts, func(host string) bool {
+	return !c.isAt(connection.URL)
+}
+
+// isAt reports whether a URL has one of the hosts of the connector's own service.
+func (c *Connector) isAt(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && slices.ContainsFunc(c.Hosts, func(host string) bool {
 		matched, _ := path.Match(host, strings.ToLower(u.Hostname())) // A bad pattern matches nothing.
 		return matched
 	})
@@ -247,29 +256,6 @@ func (p *Plugin) ofType(step *Step) *Operation {
 		}
 	}
 	return nil
-}
-
-// unserved says why nothing serves a step on a connection that is bound.
-func (c Catalogue) unserved(step *Step, scheme string) error {
-	var schemes []string
-	for _, p := range c {
-		own := slices.Clone(p.Schemes)
-		for _, connector := range p.Connectors {
-			own = append(own, connector.Schemes...)
-		}
-		schemes = append(schemes, own...)
-	}
-	if !oneOf(scheme, schemes...) {
-		slices.Sort(schemes)
-		return fmt.Errorf("no plugin takes the scheme %q of connection %q; use one of %s in braid.yaml",
-			scheme, step.Connection, strings.Join(slices.Compact(schemes), ", "))
-	}
-	if route := c.Describe(step); route.Plugin != nil {
-		return fmt.Errorf("%s does not work on a %s: connection; bind %q to one of %s in braid.yaml",
-			step, scheme, step.Connection, strings.Join(route.Plugin.schemes(route.connector(step)), ":, ")+":")
-	}
-	return fmt.Errorf("no plugin serves %s on a %s: connection; to send only such operations to a service of your own, write the connection as %s: {url: ..., forward: %q}",
-		step, scheme, yamldoc.Key(step.Connection), bridgeExample+step.Connector)
 }
 
 // connector returns the entry of the step's connector, which is there for any route that Describe gives.

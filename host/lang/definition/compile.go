@@ -138,6 +138,14 @@ func (c *compiler) say(p *part, at value.Path, f Finding) {
 	if f.Name != "" && f.Kind != NotSupported {
 		key = string(f.Kind) + " " + strings.ToLower(f.Name)
 	}
+	if c.said[key] && f.Kind == MissingConnection {
+		// The step that asks most of a shared connection speaks for all, as in BestExample.
+		for i, earlier := range c.notes {
+			if earlier.Kind == f.Kind && strings.EqualFold(earlier.Name, f.Name) && len(f.Example) > len(earlier.Example) {
+				c.notes[i] = note{f, at}
+			}
+		}
+	}
 	if c.said[key] || c.counts[f.Kind] >= maxFindings {
 		return
 	}

@@ -64,6 +64,9 @@ func (c *compiler) neverServed(p *part, routing *catalogue.Step, cat catalogue.C
 	return reason != ""
 }
 
+// IdentityExample is YAML for an entry under identities.
+const IdentityExample = `{tokenUrl: "https://login.microsoftonline.com/TENANT/oauth2/v2.0/token", clientId: "", clientSecret: "${CLIENT_SECRET}"}`
+
 func (c *compiler) checkIdentity(p *part, cfg *config.Config) {
 	for _, request := range p.requests {
 		auth := request.get("authentication")
@@ -79,7 +82,7 @@ func (c *compiler) checkIdentity(p *part, cfg *config.Config) {
 			c.say(p, auth.path, Finding{
 				Kind: MissingIdentity, Name: audience,
 				Message: fmt.Sprintf("there is no managed identity outside Azure; add a stand-in for %q under identities in braid.yaml", audience),
-				Example: `{tokenUrl: "https://login.microsoftonline.com/TENANT/oauth2/v2.0/token", clientId: "", clientSecret: "${CLIENT_SECRET}"}`,
+				Example: IdentityExample,
 			})
 		}
 	}

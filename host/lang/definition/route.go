@@ -21,6 +21,8 @@ type Traits struct {
 	Queries []catalogue.WrittenQuery `json:"queries,omitempty"`
 	// Receives is true for a trigger that is pushed its events.
 	Receives bool `json:"receives,omitempty"`
+	// PolledFor says when a trigger fires that is a webhook on Azure, and is polled here.
+	PolledFor string `json:"polledFor,omitempty"`
 }
 
 // traits gives a step its Traits: from the catalogue while the source is being made, and from the source afterwards.
@@ -45,6 +47,9 @@ func (c *compiler) traits(p *part, inputs node) {
 	if route.Plugin != nil {
 		p.Traits.Secrecy, p.Traits.Icon = route.Operation.Secrecy, route.Plugin.Icon
 		p.Traits.Receives = route.Operation.Mode == catalogue.Receives
+		if routing.MayPoll && route.Operation.Mode == catalogue.Polls {
+			p.Traits.PolledFor = route.Operation.Description
+		}
 	}
 	pinned, _ := json.Marshal(p.Traits) // It holds only text.
 	c.src.Traits[key] = string(pinned)
