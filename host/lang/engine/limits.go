@@ -18,12 +18,6 @@ const (
 	inputLevels = 3
 )
 
-var errTooLarge = tooLarge(maxText)
-
-func tooLarge(limit int64) error {
-	return fmt.Errorf("the value is larger than %d MB or nested more than %d deep", limit>>20, value.MaxDepth)
-}
-
 // evaluate gives a value that is to be recorded. It refuses one that is cheap to hold, because
 // its parts are shared, but ruinous to write out, compare or show.
 func (r *Run) evaluate(t *expr.Template, e *env) (value.Value, error) {
@@ -36,7 +30,7 @@ func (r *Run) evaluateUpTo(limit int64, t *expr.Template, e *env) (value.Value, 
 		return nil, err
 	}
 	if size, depth := r.gauge.Measure(v); size > limit || depth > value.MaxDepth+inputLevels {
-		return nil, tooLarge(limit)
+		return nil, fmt.Errorf("the value is larger than %d MB or nested more than %d deep", limit>>20, value.MaxDepth)
 	}
 	return v, nil
 }

@@ -43,9 +43,7 @@ func (a *absent) Open(context.Context) io.ReaderAt { return a }
 // spliced writes content whose bytes have no address of their own, and so is known by its envelope.
 func (e *encoder) spliced(c *value.Content) {
 	id, at := identity{unsafe.Pointer(c), tagContent}, e.here()
-	if k, ok := e.earlier(id); ok {
-		e.byte(tagSame)
-		e.place(k.place)
+	if e.sameAsEarlier(id) {
 		return
 	}
 	e.tagged(tagContent, c.Type)

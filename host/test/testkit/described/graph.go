@@ -230,7 +230,8 @@ func findInGraph(r *http.Request, body []byte) (*operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	to, found := target{schema: m.root}, true
+	to := target{schema: m.root}
+	var found bool
 	for segment := range strings.SplitSeq(byPath.ReplaceAllString(strings.TrimPrefix(r.URL.EscapedPath(), "/v1.0/"), ""), "/") {
 		to, found = m.step(to.schema, segment)
 		if !found {
