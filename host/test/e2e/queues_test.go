@@ -130,6 +130,8 @@ func TestServiceBusOnRabbitMQ(t *testing.T) {
 		o := newQueuedOrders(t, broker.URL(), 1, nil)
 		o.underLoad(func() {
 			o.killNodes()
+			// RabbitMQ itself loses a queue that was declared within half a second of its crash. These orders take longer.
+			o.partner.got("/auto", len(o.partner.got("/auto", 0))+600)
 			broker.Kill()
 			problem := func() bool {
 				return o.nodes[0].API("GET", "/workflows/auto/triggers/T", "").Field("properties", "error") != nil

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/Azure/go-amqp"
@@ -37,10 +36,8 @@ type amqpConn struct {
 	// rabbit is true for RabbitMQ, whose addresses and management are known.
 	rabbit bool
 
-	// mu guards the maps, and is held while a link attaches.
-	mu        sync.Mutex
-	senders   map[string]*amqpSender
-	receivers map[receiverKey]*amqpReceiver
+	senders   links[string, amqpSender]
+	receivers links[receiverKey, amqpReceiver]
 }
 
 type amqpSender struct {
@@ -79,7 +76,7 @@ func (b *amqpBroker) connect(ctx context.Context) (*amqpConn, error) {
 	if err != nil {
 		return nil, Unavailable("cannot connect to the broker at "+b.url.Host, err)
 	}
-	b.current = &amqpConn{Conn: conn, rabbit: conn.Properties()["product"] == "RabbitMQ", senders: map[string]*amqpSender{}, receivers: map[receiverKey]*amqpReceiver{}}
+	b.current = &amqpConn{Conn: conn, rabbit: conn.Properties()["product"] == "RabbitMQ"}
 	return b.current, nil
 }
 
@@ -128,13 +125,8 @@ func endSession(session *amqp.Session) {
 	_ = session.Close(ctx) // It is being given up, and may have ended already.
 }
 
-// sender returns the link to a queue or topic. On RabbitMQ that is a queue, or else an exchange, or else a new queue.
-func (c *amqpConn) sender(ctx context.Context, entity string) (*amqpSender, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if s := c.senders[entity]; s != nil {
-		return s, nil
-	}
+// attachSender makes the link to a queue or topic. On RabbitMQ that is a queue, or else an exchange, or else a new queue.
+func (c *amqpConn) attachSender(ctx context.Context, entity string) (*amqpSender, error) {
 	s := &amqpSender{}
 	to := func(address string) (err error) {
 		s.Sender, s.session, err = attach(ctx, c, func(session *amqp.Session) (*amqp.Sender, error) {
@@ -156,7 +148,6 @@ func (c *amqpConn) sender(ctx context.Context, entity string) (*amqpSender, erro
 	if err != nil {
 		return nil, err
 	}
-	c.senders[entity] = s
 	return s, nil
 }
 
@@ -193,17 +184,13 @@ func (b *amqpBroker) Send(ctx context.Context, entity string, messages []*Messag
 func (c *amqpConn) send(ctx context.Context, entity string, messages ...*amqp.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, amqpTime)
 	defer cancel()
-	s, err := c.sender(ctx, entity)
+	s, err := c.senders.get(ctx, entity, func() (*amqpSender, error) { return c.attachSender(ctx, entity) })
 	if err != nil {
 		return err
 	}
 	err = s.sendAll(ctx, messages)
 	if errors.As(err, new(*amqp.LinkError)) || errors.As(err, new(*amqp.SessionError)) || errors.Is(err, context.DeadlineExceeded) {
-		c.mu.Lock()
-		if c.senders[entity] == s {
-			delete(c.senders, entity)
-		}
-		c.mu.Unlock()
+		c.senders.forget(entity, s)
 		endSession(s.session)
 	}
 	return err

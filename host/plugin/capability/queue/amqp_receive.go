@@ -48,11 +48,10 @@ type amqpReceiver struct {
 func (c *amqpConn) receiver(ctx context.Context, key receiverKey) (*amqpReceiver, error) {
 	ctx, cancel := context.WithTimeout(ctx, amqpTime)
 	defer cancel()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if r := c.receivers[key]; r != nil && !r.broken.Load() {
-		return r, nil
-	}
+	return c.receivers.get(ctx, key, func() (*amqpReceiver, error) { return c.attachReceiver(ctx, key) })
+}
+
+func (c *amqpConn) attachReceiver(ctx context.Context, key receiverKey) (*amqpReceiver, error) {
 	r := &amqpReceiver{conn: c, key: key, turn: make(chan struct{}, 1), window: 16}
 	address := c.address(key.Source)
 	if c.rabbit && key.DeadLetters {
@@ -75,7 +74,6 @@ func (c *amqpConn) receiver(ctx context.Context, key receiverKey) (*amqpReceiver
 	if err != nil {
 		return nil, err
 	}
-	c.receivers[key] = r
 	return r, nil
 }
 
@@ -121,6 +119,7 @@ func (b *amqpBroker) Receive(ctx context.Context, q *Request) ([]*Delivery, erro
 
 // giveUp ends a link that has failed, which makes the broker take back all that it had delivered on it.
 func (r *amqpReceiver) giveUp() {
+	r.conn.receivers.forget(r.key, r)
 	r.broken.Store(true)
 	endSession(r.session)
 }
