@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -113,15 +114,20 @@ func BenchmarkQueueBacklog(b *testing.B) {
 func BenchmarkRabbitMQ(b *testing.B) {
 	backend, broker := newStub(b), rabbittest.New(b)
 	c, ctx := startTaker(b, backend, broker.URL()), b.Context()
-	// The trigger makes the queue.
-	c.server.API("POST", "/workflows/take/enable", "")
-	c.server.API("POST", "/workflows/take/triggers/T/run", "")
-	c.server.API("POST", "/workflows/take/disable", "")
+	// A trigger makes its queue. The bare consumer has its own, as a trigger that has stopped keeps what it had fetched for a while.
+	c.server.Write(e2e.Files{"bare.json": strings.Replace(takeOrders, `"orders"`, `"bare"`, 1)})
+	for _, workflow := range []string{"take", "bare"} {
+		e2e.Eventually(b, workflow+" is loaded", func() bool { return c.server.API("POST", "/workflows/"+workflow+"/enable", "").Status == http.StatusOK })
+		c.server.API("POST", "/workflows/"+workflow+"/triggers/T/run", "")
+		c.server.API("POST", "/workflows/"+workflow+"/disable", "")
+	}
 	conn := testkit.Must(amqp.Dial(ctx, broker.URL(), nil))
 	defer conn.Close()
 	session := testkit.Must(conn.NewSession(ctx, nil))
-	sender, sent := testkit.Must(session.NewSender(ctx, "/queues/orders", nil)), 0
-	fill := func() {
+	sent := 0
+	fill := func(queue string) {
+		sender := testkit.Must(session.NewSender(ctx, "/queues/"+queue, nil))
+		defer sender.Close(ctx)
 		receipts := make([]amqp.SendReceipt, batchOrders)
 		for i := range receipts {
 			sent++
@@ -133,17 +139,17 @@ func BenchmarkRabbitMQ(b *testing.B) {
 		}
 	}
 	against(b, "a-bare-consumer", func() sample {
-		fill()
+		fill("orders")
 		return takeBacklog(b, backend, c, batchOrders)
 	}, func() sample {
-		fill()
+		fill("bare")
 		return consumeBare(ctx, backend, session)
 	})
 }
 
 func consumeBare(ctx context.Context, backend *stub, session *amqp.Session) sample {
 	start := time.Now()
-	receiver := testkit.Must(session.NewReceiver(ctx, "/queues/orders", &amqp.ReceiverOptions{Credit: 4 * connections}))
+	receiver := testkit.Must(session.NewReceiver(ctx, "/queues/bare", &amqp.ReceiverOptions{Credit: 4 * connections}))
 	defer receiver.Close(ctx)
 	messages := make(chan *amqp.Message)
 	var workers sync.WaitGroup
