@@ -58,9 +58,12 @@ func (x *run) report(e event, siblings *countdown) bool {
 	}
 	x.events = append(x.events, e)
 	// A parked run could be evicted meanwhile, and the outcome with it.
-	if siblings != nil && x.shelf == nil {
+	if siblings != nil && !siblings.last() && x.shelf == nil {
+		// Whoever brought an earlier event will wake the run, and the run takes all of them.
+		if len(x.events) > 1 {
+			return true
+		}
 		r.mu.Unlock()
-		siblings.tick()
 		siblings.wait(siblingWait)
 		r.mu.Lock()
 	}

@@ -145,10 +145,15 @@ func newCountdown(n int) *countdown {
 	return c
 }
 
-func (c *countdown) tick() {
-	if c.left.Add(-1) == 0 {
+func (c *countdown) tick() { c.last() }
+
+// last is tick, and reports whether this was the time that the wait is for.
+func (c *countdown) last() bool {
+	last := c.left.Add(-1) == 0
+	if last {
 		close(c.zero)
 	}
+	return last
 }
 
 func (c *countdown) wait(limit time.Duration) {
