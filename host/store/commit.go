@@ -68,15 +68,25 @@ func (s *Store) Commit(change *Change) error {
 func (s *Store) write() {
 	defer close(s.stopped)
 	for range s.wake {
-		// The goroutines that are ready to run are mostly about to commit. Letting them go first
-		// costs nothing on an idle server, and makes for fewer, larger groups on a busy one.
+		_ = s.writeGroup(s.gather()) // Each commit has been told.
+	}
+}
+
+// gather takes the commits that wait. The goroutines that are ready to run are mostly about to commit, so it lets them
+// go first for as long as that brings more. This costs nothing on an idle server, and makes for fewer syncs on a busy one.
+func (s *Store) gather() []*commit {
+	const mostYields = 4
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for yields, before := 0, 0; yields < mostYields && len(s.waiting) > before; yields++ {
+		before = len(s.waiting)
+		s.mu.Unlock()
 		runtime.Gosched()
 		s.mu.Lock()
-		group := s.waiting
-		s.waiting = nil
-		s.mu.Unlock()
-		_ = s.writeGroup(group) // Each commit has been told.
 	}
+	group := s.waiting
+	s.waiting = nil
+	return group
 }
 
 // writeGroup answers every commit of a group. One that conflicts or cannot be stored fails alone.
