@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -29,13 +28,25 @@ func (id ID) Time() time.Time { return time.UnixMicro(int64(id >> nodeBits)).UTC
 func (id ID) Node() int { return int(id & MaxNode) }
 
 // Name returns the ID in the form of Azure's run names, which sort newest first.
-func (id ID) Name() string { return fmt.Sprintf("0858%025dCU00", math.MaxInt64-id) }
+func (id ID) Name() string {
+	digits := strconv.FormatInt(int64(math.MaxInt64-id), 10)
+	return "0858" + padding[len(digits):] + digits + "CU00"
+}
 
-// ParseName reverses ID.Name.
+// padding has a zero for each digit of a name.
+const padding = "0000000000000000000000000"
+
+// ParseName reverses ID.Name. For any other text it gives 0, which nothing has.
 func ParseName(name string) (ID, bool) {
 	digits := strings.TrimSuffix(strings.TrimPrefix(name, "0858"), "CU00")
+	if len(digits) != len(padding) || len(name) != len("0858"+padding+"CU00") {
+		return 0, false
+	}
 	n, err := strconv.ParseUint(digits, 10, 63)
-	return ID(math.MaxInt64 - n), err == nil && len(digits) == 25 && len(name) == 33
+	if err != nil {
+		return 0, false
+	}
+	return ID(math.MaxInt64 - n), true
 }
 
 // IDs makes one node's IDs. They rise even when the clock does not.

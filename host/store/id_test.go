@@ -15,8 +15,11 @@ func TestIDsRiseAndNamesFall(t *testing.T) {
 	if id, ok := ParseName(first.Name()); !ok || id != first {
 		t.Errorf("%s was read as %d", first.Name(), id)
 	}
+	if name := ID(1).Name(); name != "08580000009223372036854775806CU00" {
+		t.Errorf("the first name is %s", name)
+	}
 	for _, name := range []string{"", "1", first.Name()[1:], first.Name() + "0", "0858" + "9999999999999999999999999CU00"} {
-		if _, ok := ParseName(name); ok {
+		if id, ok := ParseName(name); ok || id != 0 {
 			t.Errorf("%q was taken for a name", name)
 		}
 	}

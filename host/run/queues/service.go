@@ -224,10 +224,7 @@ func eachStart(starts []engine.Start, n int, visit func(group int, start engine.
 }
 
 func runOf(caller queue.Caller) store.ID {
-	id, ok := store.ParseName(caller.Run)
-	if !ok {
-		return 0
-	}
+	id, _ := store.ParseName(caller.Run)
 	return id
 }
 

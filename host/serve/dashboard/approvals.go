@@ -32,10 +32,7 @@ type approvalsView struct {
 
 func (d *dashboard) approvals(c echo.Context) error {
 	ctx, v := c.Request().Context(), &approvalsView{frame: frame{Title: "Approvals", Section: approvalsPath, Live: liveNormal}}
-	after, paged := store.ParseName(c.QueryParam("run"))
-	if !paged {
-		after = 0
-	}
+	after, _ := store.ParseName(c.QueryParam("run"))
 	rows, err := d.Store.UnansweredApprovals(ctx, after, c.QueryParam("action"), approvalsPage+1)
 	if err != nil {
 		return err

@@ -18,10 +18,7 @@ type auditView struct {
 }
 
 func (d *dashboard) audit(c echo.Context) error {
-	before, named := store.ParseName(c.QueryParam("before"))
-	if !named {
-		before = 0
-	}
+	before, _ := store.ParseName(c.QueryParam("before"))
 	entries, next, err := d.Audits(c, before, listPage)
 	if err != nil {
 		return err

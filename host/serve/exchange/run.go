@@ -20,10 +20,8 @@ const (
 
 // IDParam returns the ID that a part of the path names, or one that nothing has.
 func IDParam(c echo.Context, name string) store.ID {
-	if id, ok := store.ParseName(Param(c, name)); ok {
-		return id
-	}
-	return 0
+	id, _ := store.ParseName(Param(c, name))
+	return id
 }
 
 // RunNotFound answers a request for a run that history does not have.
