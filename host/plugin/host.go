@@ -86,6 +86,7 @@ type Host struct {
 type state struct {
 	config *config.Config
 	policy *netpolicy.Policy
+	routes routes
 }
 
 // New returns a Host that has the built-in plugins.
@@ -114,13 +115,13 @@ func (h *Host) SetConfig(c *config.Config) {
 	if old := h.state.Load(); old != nil && old.config == c {
 		return
 	}
-	h.state.Store(&state{c, &netpolicy.Policy{Allow: c.Allow, Closed: h.options.Closed}})
+	h.state.Store(&state{config: c, policy: &netpolicy.Policy{Allow: c.Allow, Closed: h.options.Closed}})
 }
 
 // Warm loads the plugins that some workflows use, side by side, so that their first runs need not wait for that.
 // A plugin that cannot be had is left to fail the action that needs it.
 func (h *Host) Warm(ctx context.Context, workflows ...*definition.Workflow) {
-	cfg := h.state.Load().config
+	current := h.state.Load()
 	// Loading takes many times a module's size in memory, so no more go on at once than there are cores to work on them.
 	var loading errgroup.Group
 	loading.SetLimit(runtime.GOMAXPROCS(0))
@@ -131,7 +132,7 @@ func (h *Host) Warm(ctx context.Context, workflows ...*definition.Workflow) {
 			return
 		}
 		routing := step.Routing(trigger, nil)
-		p, _, err := h.route(ctx, w, step, &routing, cfg)
+		p, _, err := h.route(ctx, w, step, &routing, current)
 		if err != nil {
 			return
 		}

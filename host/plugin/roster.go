@@ -5,11 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"maps"
 	"runtime/debug"
 	"slices"
+	"sync"
 
 	"github.com/braidhost/braid/host/data/config"
 	"github.com/braidhost/braid/host/lang/catalogue"
@@ -17,7 +16,6 @@ import (
 	"github.com/braidhost/braid/host/plugin/manifest"
 	"github.com/braidhost/braid/host/plugin/sandbox"
 	"github.com/braidhost/braid/plugins"
-	"github.com/braidhost/braid/sdk/wire"
 )
 
 // loaded is one version of one plugin.
@@ -56,20 +54,28 @@ func (r *roster) with(more ...*loaded) *roster {
 
 func (r *roster) of(p *catalogue.Plugin) *loaded { return r.plugins[slices.Index(r.catalogue, p)] }
 
+// builtInRoster reads the manifests side by side, as every start waits for them.
 func builtInRoster() *roster {
-	var all []*loaded
-	for _, name := range plugins.Names() {
-		text, err := plugins.Manifest(name)
-		if err != nil {
-			panic(err)
-		}
-		m, err := manifest.Parse(text)
-		if err != nil {
-			panic(fmt.Errorf("built-in plugin %s: %w", name, err))
-		}
-		all = append(all, &loaded{manifest: m})
+	names := plugins.Names()
+	all := make([]*loaded, len(names))
+	var reading sync.WaitGroup
+	for i, name := range names {
+		reading.Go(func() { all[i] = builtInPlugin(name) })
 	}
+	reading.Wait()
 	return new(roster).with(all...)
+}
+
+func builtInPlugin(name string) *loaded {
+	text, err := plugins.Manifest(name)
+	if err != nil {
+		panic(err)
+	}
+	m, err := manifest.Parse(text)
+	if err != nil {
+		panic(fmt.Errorf("built-in plugin %s: %w", name, err))
+	}
+	return &loaded{manifest: m}
 }
 
 // Catalogue lists the built-in plugins and the current version of each of the user's.
@@ -101,36 +107,6 @@ func (h *Host) Bytes(digest string) []byte {
 		return p.wasm
 	}
 	return nil
-}
-
-// route picks the plugin and operation for a step, among the built-in plugins and the versions that its workflow pins.
-func (h *Host) route(ctx context.Context, w *definition.Workflow, step *definition.Step, routing *catalogue.Step, cfg *config.Config) (*loaded, catalogue.Route, error) {
-	among := h.builtIn
-	if len(w.Source.Plugins) > 0 {
-		var pinned []*loaded
-		for _, name := range slices.Sorted(maps.Keys(w.Source.Plugins)) {
-			p, err := h.pinned(ctx, w.Source.Plugins[name])
-			if err != nil {
-				return nil, catalogue.Route{}, &wire.Error{Code: "PluginUnavailable", Retryable: true, Message: fmt.Sprintf(
-					"the version of plugin %s that this run began with cannot be loaded: %v", name, err)}
-			}
-			pinned = append(pinned, p)
-		}
-		among = among.with(pinned...)
-	}
-	route, err := step.Route(among.catalogue, routing, cfg)
-	if err != nil {
-		// Connections are always current, so one may now name a plugin that the workflow has not pinned.
-		among = h.current.Load()
-		route, err = step.Route(among.catalogue, routing, cfg)
-	}
-	if err == nil {
-		return among.of(route.Plugin), route, nil
-	}
-	if _, unbound := errors.AsType[*catalogue.UnboundError](err); unbound {
-		return nil, route, &wire.Error{Code: "ConnectionNotBound", Message: err.Error()}
-	}
-	return nil, route, &wire.Error{Code: "UnsupportedAction", Message: err.Error()}
 }
 
 func (h *Host) pinned(ctx context.Context, digest string) (*loaded, error) {

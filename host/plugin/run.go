@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/braidhost/braid/host/data/config"
 	"github.com/braidhost/braid/host/data/value"
@@ -61,7 +62,7 @@ func (s *session) run(ctx context.Context) error {
 // route finds the plugin and the operation that serve the step, and the URL of its connection.
 func (s *session) route(ctx context.Context, routing *catalogue.Step) (connection string, _ error) {
 	step := s.call.Step
-	plugin, route, err := s.host.route(ctx, s.call.Workflow, step, routing, s.config)
+	plugin, route, err := s.host.route(ctx, s.call.Workflow, step, routing, s.state)
 	if err != nil {
 		return "", err
 	}
@@ -81,18 +82,25 @@ func (s *session) limits() sandbox.Limits {
 
 // enter calls the plugin.
 func (s *session) enter(ctx context.Context, routing *catalogue.Step, connection string) error {
+	room := requestRooms.Get().(*requestRoom)
+	defer requestRooms.Put(room)
 	if s.operation.IsPrepared() {
-		return s.runPrepared(ctx, func() []byte { return s.request(routing, connection) })
+		return s.runPrepared(ctx, func() []byte { return s.request(room, routing, connection) })
 	}
 	module, err := s.host.acquire(ctx, s.plugin)
 	if err != nil {
 		return err
 	}
 	defer s.host.release(s.plugin)
-	return module.Run(ctx, s.request(routing, connection), guest{s}, s.limits())
+	return module.Run(ctx, s.request(room, routing, connection), guest{s}, s.limits())
 }
 
-func (s *session) request(routing *catalogue.Step, connection string) []byte {
+// requestRoom holds the usual request. It can be used again once the call has ended, as the guest has only had a copy.
+type requestRoom [2048]byte
+
+var requestRooms = sync.Pool{New: func() any { return new(requestRoom) }}
+
+func (s *session) request(room *requestRoom, routing *catalogue.Step, connection string) []byte {
 	c, step := s.call, s.call.Step
 	info := wire.Info{
 		Type: routing.Type, Kind: step.Kind, Name: step.Name,
@@ -134,7 +142,7 @@ func (s *session) request(routing *catalogue.Step, connection string) []byte {
 	}
 	purpose = cmp.Or(c.Hook, purpose)
 	// These are the fields of a wire.Request, written in place to spare a copy of the inputs.
-	w := wire.Writer{Buf: make([]byte, 0, 1024)}
+	w := wire.Writer{Buf: room[:0]}
 	w.Int(int64(purpose))
 	s.encodeInputs(&w, inputs)
 	w.Bytes(c.State)

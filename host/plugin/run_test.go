@@ -164,21 +164,3 @@ func TestDeadlinesEndWhatAPluginWaitsFor(t *testing.T) {
 		wantSummary(t, h.Call(t.Context(), probeCall("hurry", c.arg)), c.want)
 	}
 }
-
-// BenchmarkRoute finds the plugin for a step, in a workflow that pins a user's plugin and in one that does not.
-func BenchmarkRoute(b *testing.B) {
-	h := withProbe(b, config.Config{})
-	pinned, catalogue := probeCall("echo", nil), h.Catalogue()
-	pinned.Workflow.Source.Plugins = map[string]string{"probe": catalogue[len(catalogue)-1].Digest}
-	for name, call := range map[string]*Call{"built-in": callOf("Http", nil), "pinned": pinned} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				routing := call.Step.Routing(false, nil)
-				if _, _, err := h.route(b.Context(), call.Workflow, call.Step, &routing, h.state.Load().config); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}
