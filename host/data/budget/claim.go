@@ -211,6 +211,10 @@ func (c *Claim) promise(n int64) {
 }
 
 func (c *Claim) grow(n int64) {
+	// Most claims never take anything, and every core would write to the same count.
+	if n == 0 {
+		return
+	}
 	b := c.budget
 	b.claimed.Add(n)
 	large := c.size.Add(n) > b.Small()

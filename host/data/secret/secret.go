@@ -13,10 +13,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,7 +42,9 @@ type Key struct {
 }
 
 type generation struct {
-	signing, sealing []byte
+	// signers holds hashes that are keyed for signing, as keying one costs more than a signature does.
+	signers *sync.Pool
+	sealing []byte
 	// honouredUntil is when the credentials of a generation that has been replaced stop working.
 	honouredUntil time.Time
 }
@@ -70,7 +74,8 @@ func parseGeneration(g Generation) (generation, error) {
 	}
 	signing, err1 := hkdf.Expand(sha256.New, master, "braid sign", keySize)
 	sealing, err2 := hkdf.Expand(sha256.New, master, "braid seal", keySize)
-	return generation{signing, sealing, g.HonouredUntil}, errors.Join(err1, err2)
+	signers := &sync.Pool{New: func() any { return hmac.New(sha256.New, signing) }}
+	return generation{signers, sealing, g.HonouredUntil}, errors.Join(err1, err2)
 }
 
 // Read returns the text of a key or token file. One that was written by hand may be in any encoding.
@@ -119,7 +124,11 @@ func (g *generation) sign(parts []string) string {
 	for _, part := range parts {
 		message = append(binary.AppendUvarint(message, uint64(len(part))), part...)
 	}
-	return base64.RawURLEncoding.EncodeToString(mac(g.signing, message))
+	signer := g.signers.Get().(hash.Hash)
+	defer g.signers.Put(signer)
+	signer.Reset()
+	signer.Write(message)
+	return base64.RawURLEncoding.EncodeToString(signer.Sum(message[:0]))
 }
 
 // Verify reports whether signature is that of the parts.
@@ -169,14 +178,10 @@ func (k *Key) open(sealed []byte) (plain []byte, age int) {
 }
 
 func (g *generation) aead(salt []byte) cipher.AEAD {
+	key := hmac.New(sha256.New, g.sealing)
+	key.Write(salt)
 	// Neither call can fail with a 32-byte key.
-	block, _ := aes.NewCipher(mac(g.sealing, salt))
+	block, _ := aes.NewCipher(key.Sum(nil))
 	aead, _ := cipher.NewGCM(block)
 	return aead
-}
-
-func mac(key, message []byte) []byte {
-	h := hmac.New(sha256.New, key)
-	h.Write(message)
-	return h.Sum(nil)
 }

@@ -10,7 +10,7 @@ const (
 	sizeBits = 40
 	maxSize  = 1<<sizeBits - 1
 	// rememberFrom is the size from which measuring an array again costs more than remembering it.
-	rememberFrom = 1024
+	rememberFrom = 4096
 )
 
 // Exceeds reports whether v is larger than limit bytes, or nested deeper than MaxDepth.

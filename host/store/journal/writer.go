@@ -58,7 +58,7 @@ func (w *Writer) closeRow() {
 	w.rows = append(w.rows, row)
 	w.closed += len(row.Data) + len(row.Sealed)
 	w.table.age(len(row.Data)+len(row.Sealed), row.Seq+1)
-	w.expect = max(2048, min(len(row.Data), rowSize)*9/8)
+	w.expect = max(1024, min(len(row.Data), rowSize)*9/8)
 	w.data.buf, w.sealed.buf, w.outline, w.lastTime = nil, nil, Outline{}, 0
 	w.data.remembered, w.sealed.remembered = 0, 0
 	w.data.seq++
