@@ -59,6 +59,7 @@ func BenchmarkFileCopy(b *testing.B) {
 	}
 	seconds := func(d time.Duration) float64 { return d.Seconds() }
 	report(b, median(direct, seconds)/median(braid, seconds), "of-direct", median(braid, seconds), "s", float64(megabytes(s.Process.Process.Pid, "VmHWM")), "peak-MB")
+	saveProfile(b, s, "copy", func() { e2e.Post(b, s.URL("copy"), "{}").Want(http.StatusOK) })
 }
 
 // BenchmarkFolderPoll times a poll of a large folder in which nothing is new.

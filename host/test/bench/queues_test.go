@@ -138,13 +138,15 @@ func BenchmarkRabbitMQ(b *testing.B) {
 			testkit.Must(receipt.Wait(ctx))
 		}
 	}
-	against(b, "a-bare-consumer", func() sample {
+	take := func() sample {
 		fill("orders")
 		return takeBacklog(b, backend, c, batchOrders)
-	}, func() sample {
+	}
+	against(b, "a-bare-consumer", take, func() sample {
 		fill("bare")
 		return consumeBare(ctx, backend, session)
 	})
+	saveProfile(b, c.server, "rabbitmq", func() { take() })
 }
 
 func consumeBare(ctx context.Context, backend *stub, session *amqp.Session) sample {
