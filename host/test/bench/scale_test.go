@@ -109,6 +109,27 @@ func jsonItems(n int) string {
 	return "[" + strings.Join(items, ",") + "]"
 }
 
+// BenchmarkJSONBody filters a body of about 100 MB, and reports the server's growth as a multiple of that.
+func BenchmarkJSONBody(b *testing.B) {
+	for _, c := range []struct{ name, where, body string }{
+		{"objects", "@equals(item().n, 7)", jsonItems(1_700_000)},
+		{"numbers", "@equals(item(), 7)", "[" + strings.Repeat("1234.5,", 14_000_000) + "7]"},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			s := e2e.Serve(b, e2e.Files{"filter.json": `{"triggers": {"manual": {"type": "Request"}}, "actions": {
+				"Work": {"type": "Query", "inputs": {"from": "@triggerBody()", "where": "` + c.where + `"}},
+				"Done": {"type": "Response", "inputs": {"body": "@body('Work')"}, "runAfter": {"Work": ["Succeeded"]}}}}`})
+			defer s.Kill()
+			idle := megabytes(s.Process.Process.Pid, "VmHWM")
+			if _, err := postOnce(s.URL("filter"), "application/json", c.body); err != nil {
+				b.Fatal(err)
+			}
+			peak := megabytes(s.Process.Process.Pid, "VmHWM")
+			report(b, peak, "MB-peak", (peak-idle)*(1<<20)/float64(len(c.body)), "times-input")
+		})
+	}
+}
+
 // BenchmarkStart times a start with compiled plugins in the cache, up to the first answer that needs one.
 func BenchmarkStart(b *testing.B) {
 	s := newBraid(b, newStub(b))
